@@ -1,0 +1,19 @@
+AC_INIT([dtracy], [0.1.0])
+AC_CONFIG_SRCDIR([lang/bytecode.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-pax -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+
+AC_ARG_VAR([CLANG], [clang, which compiles the routines that run in the kernel])
+AC_CHECK_PROGS([CLANG], [clang clang-19 clang-16 clang-15 clang-14])
+AS_IF([test -z "$CLANG"], [AC_MSG_ERROR([clang is needed to compile eBPF])])
+
+PKG_CHECK_MODULES([DEPS], [libbpf >= 1.1 libelf])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

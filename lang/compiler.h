@@ -1,0 +1,57 @@
+/*
+ * From D text to a program, in three steps: parse every source, check, then ask for each clause's
+ * code. A failure's message has the file, the line, the source and a caret; after one, the compiler
+ * can only be freed, except after compiler_code().
+ */
+#pragma once
+
+#include "lang/program.h"
+
+typedef VECTOR(const struct signature *) signature_list;
+
+/* What the language needs to know of the world. Any function may be NULL. */
+struct compiler_host {
+    void *context;
+    /* The value of a macro such as $target or $pid. */
+    bool (*macro)(void *context, const char *name, int64_t *value);
+    /* A type that the script did not declare; the kind is struct, union, enum or typedef. */
+    const struct type *(*find_type)(void *context, enum type_kind kind, const char *name);
+    /*
+     * Adds the signatures of the probes that a clause matches now. Asked only of clauses that use
+     * args. With none, the clause is checked when its code is first asked for.
+     */
+    bool (*signatures)(void *context, const struct clause *clause, signature_list *signatures,
+                       struct error *error);
+};
+
+struct compiler_input {
+    const char *name;
+    const char *text;
+    size_t length;
+    bool is_file;
+    bool is_preprocessed;      /* it went through cpp, so line markers are expected */
+    enum probe_part last_part; /* what a description's last part names: -P, -m, -f or -n */
+};
+
+/* The arguments are $0, $1 and so on, and must outlast the compiler. */
+struct compiler *compiler_new(const struct compiler_host *host, const struct options *options,
+                              char *const *arguments, size_t argument_count);
+void compiler_free(struct compiler *compiler);
+
+/* Copies the input. Afterwards the program has its options, clauses and probe declarations. */
+bool compiler_parse(struct compiler *compiler, const struct compiler_input *input,
+                    struct error *error);
+/* Afterwards the program has its variables and aggregations, and gains no more. */
+bool compiler_check(struct compiler *compiler, struct error *error);
+
+const struct program *compiler_program(const struct compiler *compiler);
+
+/* Whether the clause's code depends on the signature. Known after parsing. */
+bool clause_uses_signature(const struct clause *clause);
+/* The same clause and an equal signature give the same code. It may add constants. */
+const struct code *compiler_code(struct compiler *compiler, const struct clause *clause,
+                                 const struct signature *signature, struct error *error);
+
+/* Fills in an error as the compiler does: with the place, and under errtags the tag. */
+bool compiler_fail_at(const struct compiler *compiler, const struct place *place, const char *tag,
+                      struct error *error, const char *format, ...) PRINTF_LIKE(5);

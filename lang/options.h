@@ -1,0 +1,54 @@
+/* The options that -x, `#pragma D option` and setopt() set. */
+#pragma once
+
+#include "lang/support/error.h"
+
+#include <stdint.h>
+
+enum buffer_policy {
+    POLICY_SWITCH,
+    POLICY_FILL,
+    POLICY_RING,
+};
+
+/* Sizes are in bytes and rates in nanoseconds between two times. 0 asks for the default. */
+struct options {
+    bool quiet;
+    bool flowindent;
+    bool destructive;
+    bool zdefs;
+    bool errtags;
+    bool droptags;
+    bool rawbytes;
+    bool aggsortkey;
+    bool aggsortrev;
+    bool agghist;
+    bool aggpack;
+    bool aggzoom;
+    int64_t aggsortpos;
+    int64_t aggsortkeypos;
+    int64_t strsize; /* always set */
+    int64_t nspec;   /* always set */
+    int64_t bufsize;
+    int64_t aggsize;
+    int64_t dynvarsize;
+    int64_t scratchsize;
+    int64_t specsize;
+    int64_t printsize;
+    int64_t switchrate;
+    int64_t ustackframes;
+    int64_t jstackframes;
+    int64_t stackindent;
+    int64_t cpu; /* the only CPU on which probes fire, or -1 */
+    enum buffer_policy bufpolicy;
+};
+
+void options_init(struct options *options);
+/* The value is NULL when none was given. */
+bool options_set(struct options *options, const char *name, const char *value, struct error *error);
+/* The same for setopt(), which refuses what cannot change once tracing has begun. */
+bool options_set_running(struct options *options, const char *name, const char *value,
+                         struct error *error);
+
+/* Reads "997", "10hz", "5ms" or "2sec" as nanoseconds between two times. */
+bool parse_interval(const char *text, int64_t *nanoseconds);

@@ -1,0 +1,162 @@
+/*
+ * A checked script. Nothing here moves or changes once it is made, so other threads may hold
+ * pointers to the parts; only the program's own vectors grow.
+ */
+#pragma once
+
+#include "lang/bytecode.h"
+#include "lang/format.h"
+#include "lang/options.h"
+#include "lang/types.h"
+
+/* How one value travels. A recorded field takes whole 8-byte words, padded with zeroes. */
+enum field_form {
+    FIELD_WORD,   /* a number, a pointer or a float's bits */
+    FIELD_STRING, /* from a reference: the text and a zero byte */
+    FIELD_BYTES,  /* from a reference: `size` bytes */
+    FIELD_STACK,  /* from a reference: what ustack or uaddress wrote; `size` is its room */
+
+    /* These have no operand. */
+    FIELD_KNOWN_WORD,   /* `word`; takes no room */
+    FIELD_KNOWN_STRING, /* `text`; takes no room */
+    FIELD_PROBE,        /* the probe's `part`, other than its provider: one word, naming the probe */
+};
+
+struct field {
+    enum field_form form;
+    const struct type *type;
+    uint32_t size;
+    int64_t word;
+    const char *text;
+    enum probe_part part;
+};
+
+typedef VECTOR(struct field) field_list;
+
+enum scope {
+    SCOPE_GLOBAL,
+    SCOPE_THREAD,
+    SCOPE_CLAUSE,
+};
+
+struct variable {
+    const char *name;
+    enum scope scope;
+    const struct type *type;
+    field_list keys; /* of an associative array: words, strings, bytes or stacks */
+    uint32_t index;  /* in the program's variables */
+    uint32_t offset; /* in its space, if it has one */
+};
+
+enum aggregator {
+    AGGREGATOR_COUNT,
+    AGGREGATOR_SUM,
+    AGGREGATOR_MIN,
+    AGGREGATOR_MAX,
+    AGGREGATOR_AVG,
+    AGGREGATOR_STDDEV,
+    AGGREGATOR_QUANTIZE,
+    AGGREGATOR_LQUANTIZE,
+    AGGREGATOR_LLQUANTIZE,
+};
+
+struct aggregation {
+    const char *name; /* without the @ */
+    uint32_t index;   /* in the program's aggregations: the order of first mention */
+    enum aggregator aggregator;
+    VECTOR(const struct type *) key_types;
+    struct {
+        int64_t base, step, levels;
+    } linear;
+    struct {
+        int64_t factor, low_magnitude, high_magnitude, steps;
+    } log_linear;
+};
+
+/* One statement that feeds an aggregation. Its keys have the aggregation's types. */
+struct update {
+    const struct aggregation *aggregation;
+    field_list keys;
+};
+
+/* X(name) and the action's fields. */
+#define ACTIONS(X)                                                                       \
+    X(TRACE)       /* value; also a stack or a symbol that stands as a statement */      \
+    X(TRACEMEM)    /* bytes, and perhaps how many of them to show */                     \
+    X(PRINT)       /* pointer, and the bytes there (cut to printsize); or just a value */ \
+    X(PRINTF)      /* the format's arguments */                                          \
+    X(SYSTEM)      /* likewise */                                                        \
+    X(FREOPEN)     /* likewise */                                                        \
+    X(FTRUNCATE)   /* none */                                                            \
+    X(SETOPT)      /* name, and perhaps a value */                                       \
+    X(EXIT)        /* none: OP_EXIT carries the status */                                \
+    X(PRINTA)      /* none; the format may be NULL */                                    \
+    X(CLEAR)       /* none */                                                            \
+    X(TRUNC)       /* how many to keep */                                                \
+    X(NORMALIZE)   /* the divisor */                                                     \
+    X(DENORMALIZE) /* none */                                                            \
+    X(SPECULATE)   /* a token; first in its record */                                    \
+    X(COMMIT)      /* a token, or 0 */                                                   \
+    X(DISCARD)     /* a token, or 0 */
+
+enum action_kind {
+#define X(name) ACTION_##name,
+    ACTIONS(X)
+#undef X
+};
+
+/* What is done outside the traced process with values recorded inside it. */
+struct action {
+    enum action_kind kind;
+    field_list fields;
+    const struct format *format;
+    VECTOR(const struct aggregation *) aggregations;
+    struct place place;
+};
+
+/* A pattern for probes, with macros expanded. An absent part is "". */
+struct probe_description {
+    const char *parts[4]; /* by enum probe_part */
+    struct place place;
+};
+
+struct clause {
+    uint32_t index;
+    VECTOR(struct probe_description) descriptions;
+    struct place place;
+    const struct clause_syntax *syntax;
+};
+
+/* One of args[]. */
+struct argument {
+    const char *name; /* or NULL */
+    const struct type *type;
+    uint32_t raw_index; /* a struct passed by value fills as many raw arguments as it has words */
+    bool is_indirect;   /* the raw argument is the value's address in the traced process */
+    const char *unavailable;               /* why it cannot be read, or NULL */
+    const struct expression *translation; /* gives the value in place of a raw argument, or NULL */
+};
+
+struct signature {
+    VECTOR(struct argument) arguments;
+};
+
+/* From `provider name { probe ...; };` */
+struct probe_declaration {
+    const char *provider;
+    const char *name;          /* with __ read as - */
+    struct signature raw;      /* what the program passes */
+    struct signature presented; /* what args[] holds */
+    struct place place;
+};
+
+struct program {
+    struct options options;
+    VECTOR(struct clause *) clauses;
+    VECTOR(struct variable *) variables;
+    VECTOR(struct aggregation *) aggregations;
+    VECTOR(struct probe_declaration *) declarations;
+    VECTOR(char) constants; /* SPACE_CONSTANTS, with 8 zero bytes after the last string */
+    uint32_t globals_size;
+    uint32_t locals_size;
+};

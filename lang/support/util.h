@@ -1,0 +1,9 @@
+/* Small macros that every part uses. Free of libc, so eBPF routines can include it. */
+#pragma once
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define ROUND_UP(value, unit) (((value) + (unit)-1) / (unit) * (unit))
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define GREATER(a, b) ((a) > (b) ? (a) : (b))
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define UNUSED __attribute__((unused))

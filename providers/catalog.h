@@ -1,0 +1,35 @@
+/* From probe descriptions to probes, across all providers. Probes last as long as the catalog. */
+#pragma once
+
+#include "providers/object.h"
+#include "providers/probe.h"
+
+/* The program's probe declarations give typed arguments to static probes. */
+struct catalog *catalog_new(const struct program *program);
+void catalog_free(struct catalog *catalog);
+
+/* The processes whose modules a description can match. */
+enum reach {
+    REACH_NONE,    /* it names a provider that has no process, such as syscall */
+    REACH_ONE,     /* `hotspot1234` */
+    REACH_TARGETS, /* `ruby`, or no provider: the targets if there are any, and otherwise all */
+    REACH_ALL,     /* `hotspot*` */
+};
+
+enum reach catalog_reach(const struct probe_description *description, pid_t *pid);
+
+/* Both add to `found`, and give the same probe again when it matches again. */
+bool catalog_match_system(struct catalog *catalog, const struct probe_description *description,
+                          probe_list *found, struct error *error);
+bool catalog_match_module(struct catalog *catalog, const struct probe_description *description,
+                          const struct module *module, probe_list *found, struct error *error);
+
+/* The probe's args[]; never NULL. */
+const struct signature *catalog_signature(struct catalog *catalog, const struct probe *probe);
+
+/* Whether the description is for a runtime that may load its probes after it starts. */
+bool catalog_expects_later(struct catalog *catalog, const struct probe_description *description);
+
+/* Says in a sentence why nothing matched: no probes in those modules, or the nearest names. */
+void catalog_explain_no_match(struct catalog *catalog, const struct probe_description *description,
+                              const module_list *modules, char *text, size_t size);

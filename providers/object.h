@@ -1,0 +1,60 @@
+/* An ELF file that a process runs. Its bytes are not trusted. */
+#pragma once
+
+#include "lang/support/error.h"
+#include "lang/support/vector.h"
+
+#include <libelf.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* Opens each file once, whatever its path. Objects last as long as their cache. */
+struct object_cache *object_cache_new(void);
+void object_cache_free(struct object_cache *cache);
+
+/* Opens `path`, which may lead through /proc. `shown_path` is the name that the process knows. */
+struct object *object_open(struct object_cache *cache, const char *path, const char *shown_path,
+                           struct error *error);
+
+int object_fd(const struct object *object);
+Elf *object_elf(const struct object *object);
+const char *object_path(const struct object *object);
+/* The name in a probe's module part, such as "libc.so.6". */
+const char *object_name(const struct object *object);
+/* The path of its dynamic loader, or NULL. */
+const char *object_interpreter(const struct object *object);
+
+/* Addresses are those of the file, before any relocation. Both fail outside the loaded segments. */
+bool object_file_offset(const struct object *object, uint64_t address, uint64_t *offset);
+bool object_address(const struct object *object, uint64_t offset, uint64_t *address);
+/* NULL unless the file holds all of them. */
+const uint8_t *object_bytes(const struct object *object, uint64_t address, uint64_t size);
+
+struct symbol {
+    const char *name;
+    uint64_t address;
+    uint64_t size;
+    bool is_function;
+    bool is_indirect; /* an IFUNC: the address is its resolver's */
+    bool is_global;
+};
+
+typedef VECTOR(struct symbol) symbol_list;
+
+/* By address, from the object and its separate debug file; read on first use. */
+const symbol_list *object_symbols(const struct object *object);
+const struct symbol *object_symbol_named(const struct object *object, const char *name);
+/* The symbol that covers the address; among aliases, the one that users know best. */
+const struct symbol *object_symbol_at(const struct object *object, uint64_t address);
+
+/* The separate debug file, found by build-id or debuglink, or NULL. */
+const struct object *object_debug_file(const struct object *object);
+
+/* An object in one process. */
+struct module {
+    pid_t pid;
+    const struct object *object;
+    bool is_executable;
+};
+
+typedef VECTOR(struct module) module_list;

@@ -1,0 +1,33 @@
+/* The registers of x86-64, in the order in which the kernel saves them. Free of libc. */
+#pragma once
+
+enum cpu_register {
+    REGISTER_NONE = -1,
+    REGISTER_R15,
+    REGISTER_R14,
+    REGISTER_R13,
+    REGISTER_R12,
+    REGISTER_BP,
+    REGISTER_BX,
+    REGISTER_R11,
+    REGISTER_R10,
+    REGISTER_R9,
+    REGISTER_R8,
+    REGISTER_AX,
+    REGISTER_CX,
+    REGISTER_DX,
+    REGISTER_SI,
+    REGISTER_DI,
+    REGISTER_SYSCALL_NUMBER,
+    REGISTER_IP,
+    REGISTER_CS,
+    REGISTER_FLAGS,
+    REGISTER_SP,
+    REGISTER_SS,
+    REGISTER_COUNT,
+};
+
+/* The value of REGISTER_CS in 64-bit user code. */
+enum {
+    USER_CODE_SEGMENT = 0x33
+};

@@ -1,0 +1,3 @@
+include runtime/bpf/local.mk
+include runtime/output/local.mk
+include runtime/target/local.mk

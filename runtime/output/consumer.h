@@ -1,0 +1,41 @@
+/* Carries out what probes recorded, and keeps the aggregations. One thread uses it. */
+#pragma once
+
+#include "lang/program.h"
+#include "runtime/wire.h"
+
+/* Names for one address of a stack; valid until the next lookup. */
+struct frame_name {
+    const char *module;   /* or NULL */
+    const char *function; /* or NULL */
+    uint64_t offset;      /* from the function's start */
+    bool has_offset;
+};
+
+struct consumer_host {
+    void *context;
+    /* Passes every tally made so far to consumer_add_tally(). */
+    void (*collect_tallies)(void *context);
+    /* Stops tracing: the output is closed or full, or bufpolicy=fill has filled the buffer. */
+    void (*stop)(void *context);
+    /* May be NULL. */
+    void (*name_frame)(void *context, const struct stack *stack, size_t index,
+                       struct frame_name *name);
+};
+
+/* Writes to a copy of `output_fd`, and reports faults and drops on stderr. */
+struct consumer *consumer_new(const struct program *program, const struct consumer_host *host,
+                              int output_fd);
+void consumer_free(struct consumer *consumer);
+
+/* Records come in the order of their sequence; tallies in any order. Neither is kept. */
+void consumer_add_record(struct consumer *consumer, const struct record *record);
+void consumer_add_tally(struct consumer *consumer, const struct tally *tally);
+/* No action that is yet to come belongs to an earlier epoch than this. */
+void consumer_advance_epoch(struct consumer *consumer, uint32_t epoch);
+void consumer_add_drops(struct consumer *consumer, enum drop_kind kind, uint64_t count);
+
+/* Writes out what is buffered; called whenever the input pauses. */
+void consumer_flush(struct consumer *consumer);
+/* Prints the aggregations that printa() never did. Fails if any output was lost. */
+bool consumer_finish(struct consumer *consumer, struct error *error);

@@ -1,0 +1,22 @@
+/* What /proc tells of any process. */
+#pragma once
+
+#include "providers/object.h"
+
+/* A range of addresses that can hold code. */
+struct mapping {
+    uint64_t start, end;
+    uint64_t file_offset;
+    const struct object *object; /* NULL for generated code, and for a file that is not ELF */
+};
+
+typedef VECTOR(struct mapping) mapping_list;
+typedef VECTOR(pid_t) pid_list;
+
+/* These add to the list. They work across mount namespaces, and for deleted files and memfds. */
+bool process_mappings(pid_t pid, struct object_cache *cache, mapping_list *mappings,
+                      struct error *error);
+bool process_modules(pid_t pid, struct object_cache *cache, module_list *modules,
+                     struct error *error);
+
+void process_list_all(pid_list *pids);

@@ -1,0 +1,34 @@
+/* A process named by -c or -p. */
+#pragma once
+
+#include "providers/object.h"
+
+/*
+ * Forks a process for a command line, split into words as a shell would but with nothing expanded.
+ * It waits for target_start(), and ends without running the command if dtracy ends before that.
+ */
+struct target *target_create(const char *command, struct error *error);
+struct target *target_grab(pid_t pid, struct error *error);
+
+/*
+ * Lets a created target run its command. `on_brink` is called when the process has no system call
+ * left to make or finish but its execve(), so that none of ours is counted as the command's.
+ */
+bool target_start(struct target *target, void (*on_brink)(void *context), void *context,
+                  struct error *error);
+
+pid_t target_pid(const struct target *target);
+bool target_is_waiting(const struct target *target);
+/* Becomes readable when the process has ended. */
+int target_fd(const struct target *target);
+/* Reaps an ended target, and says how it ended, as in "has exited". */
+void target_reap(struct target *target, char *text, size_t size);
+
+/* For a waiting target, adds what its command will have loaded when it starts; otherwise, has. */
+bool target_modules(struct target *target, struct object_cache *cache, module_list *modules,
+                    struct error *error);
+/* Whether the command is a script or a launcher such as env, which will run some other program. */
+bool target_is_wrapper(const struct target *target);
+
+/* A created target that is still running is ended, as in DTrace; a grabbed one goes on. */
+void target_free(struct target *target);
