@@ -1,6 +1,7 @@
 /* The options that -x, `#pragma D option` and setopt() set. */
 #pragma once
 
+#include "lang/limits.h"
 #include "lang/support/error.h"
 
 #include <stdint.h>
@@ -18,6 +19,12 @@ struct options {
     bool destructive;
     bool zdefs;
     bool errtags;
+    bool argref;      /* macro arguments may go unused */
+    bool defaultargs; /* absent macro arguments are 0 or "" */
+    bool empty;       /* a script may have nothing in it */
+    bool cpp;
+    bool verbose;   /* as -S */
+    bool noresolve; /* addresses print as numbers */
     bool droptags;
     bool rawbytes;
     bool aggsortkey;
@@ -32,12 +39,12 @@ struct options {
     int64_t bufsize;
     int64_t aggsize;
     int64_t dynvarsize;
-    int64_t scratchsize;
+    int64_t scratchsize; /* always set */
     int64_t specsize;
-    int64_t printsize;
+    int64_t printsize; /* always set */
     int64_t switchrate;
-    int64_t ustackframes;
-    int64_t jstackframes;
+    int64_t ustackframes; /* always set */
+    int64_t jstackframes; /* always set */
     int64_t stackindent;
     int64_t cpu; /* the only CPU on which probes fire, or -1 */
     enum buffer_policy bufpolicy;
