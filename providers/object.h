@@ -1,4 +1,7 @@
-/* An ELF file that a process runs. Its bytes are not trusted. */
+/*
+ * An ELF file that a process runs. Its bytes are not trusted, and it is read and never mapped,
+ * since its owner may truncate it. Any thread may call these functions; libelf's own take no lock.
+ */
 #pragma once
 
 #include "lang/support/error.h"
@@ -15,6 +18,9 @@ void object_cache_free(struct object_cache *cache);
 /* Opens `path`, which may lead through /proc. `shown_path` is the name that the process knows. */
 struct object *object_open(struct object_cache *cache, const char *path, const char *shown_path,
                            struct error *error);
+/* Likewise, for a file of a process that may have a root directory of its own. */
+struct object *object_open_for(struct object_cache *cache, pid_t pid, const char *path,
+                               const char *shown_path, struct error *error);
 
 int object_fd(const struct object *object);
 Elf *object_elf(const struct object *object);
@@ -27,8 +33,16 @@ const char *object_interpreter(const struct object *object);
 /* Addresses are those of the file, before any relocation. Both fail outside the loaded segments. */
 bool object_file_offset(const struct object *object, uint64_t address, uint64_t *offset);
 bool object_address(const struct object *object, uint64_t offset, uint64_t *address);
+bool object_is_code(const struct object *object, uint64_t address);
 /* NULL unless the file holds all of them. */
 const uint8_t *object_bytes(const struct object *object, uint64_t address, uint64_t size);
+
+/* NULL if there is no section of that name. */
+Elf_Scn *object_section(const struct object *object, const char *name, Elf64_Shdr *header);
+/* The whole of a section, or NULL if it is damaged or absent from the file. */
+Elf_Data *object_section_data(const struct object *object, Elf_Scn *section);
+/* A program runs without its section headers, so damage to them does not stop it being opened. */
+bool object_check_sections(const struct object *object, struct error *error);
 
 struct symbol {
     const char *name;
@@ -37,11 +51,12 @@ struct symbol {
     bool is_function;
     bool is_indirect; /* an IFUNC: the address is its resolver's */
     bool is_global;
+    bool is_old_version; /* kept for programs linked long ago; names carry no @version */
 };
 
 typedef VECTOR(struct symbol) symbol_list;
 
-/* By address, from the object and its separate debug file; read on first use. */
+/* By address, the best-known alias first; also from the debug file. Read on first use. */
 const symbol_list *object_symbols(const struct object *object);
 const struct symbol *object_symbol_named(const struct object *object, const char *name);
 /* The symbol that covers the address; among aliases, the one that users know best. */

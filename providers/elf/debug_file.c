@@ -1,0 +1,113 @@
+/* Finds separate debug files where gdb does. */
+#include "providers/elf/internal.h"
+#include "providers/file.h"
+
+#include <fcntl.h>
+#include <gelf.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum {
+    LONGEST_BUILD_ID = 64
+};
+
+/* How a debug file is known to belong to its object. */
+struct debug_key {
+    char build_id[2 * LONGEST_BUILD_ID + 1]; /* in hexadecimal; "" if there is none */
+    const char *link;                        /* a file's name, or NULL */
+    uint32_t checksum;
+};
+
+static Elf_Data *named_data(const struct object *object, const char *name)
+{
+    Elf64_Shdr header;
+    return object_section_data(object, object_section(object, name, &header));
+}
+
+static struct debug_key read_key(const struct object *object)
+{
+    struct debug_key key = {0};
+    Elf_Data *data = named_data(object, ".note.gnu.build-id");
+    GElf_Nhdr note;
+    size_t name, start;
+    if (data && gelf_getnote(data, 0, &note, &name, &start) && note.n_descsz <= LONGEST_BUILD_ID)
+        for (size_t at = 0; at < note.n_descsz; at++)
+            snprintf(key.build_id + 2 * at, 3, "%02x", ((uint8_t *)data->d_buf)[start + at]);
+
+    data = named_data(object, ".gnu_debuglink");
+    if (data) {
+        size_t end = ROUND_UP(strnlen(data->d_buf, data->d_size) + 1, sizeof key.checksum);
+        if (end + sizeof key.checksum <= data->d_size && !strchr(data->d_buf, '/')) {
+            key.link = data->d_buf;
+            memcpy(&key.checksum, key.link + end, sizeof key.checksum);
+        }
+    }
+    return key;
+}
+
+static uint32_t checksum_of(const struct object *object)
+{
+    uint8_t block[32 * 1024];
+    uLong checksum = 0;
+    ssize_t size;
+    for (off_t at = 0; (uint64_t)at < object->identity.size; at += size) {
+        size = pread(object->fd, block, sizeof block, at);
+        if (size <= 0)
+            break;
+        checksum = crc32(checksum, block, (uInt)size);
+    }
+    return (uint32_t)checksum;
+}
+
+static const struct object *try_path(const struct object *object, const struct debug_key *key,
+                                     int root, const char *path)
+{
+    struct error ignored;
+    int fd = file_open_regular(root, path);
+    const struct object *file = fd < 0 ? NULL : object_adopt(object->cache, fd, 0, path, &ignored);
+    if (!file || file == object)
+        return NULL;
+    if (*key->build_id)
+        return strcmp(read_key(file).build_id, key->build_id) == 0 ? file : NULL;
+    return checksum_of(file) == key->checksum ? file : NULL;
+}
+
+static const struct object *search(const struct object *object, const struct debug_key *key,
+                                   int root)
+{
+    static const struct {
+        const char *before, *after;
+    } places[] = {{"", ""}, {"", ".debug/"}, {"/usr/lib/debug", ""}};
+
+    char path[PATH_MAX];
+    const struct object *file = NULL;
+    if (*key->build_id) {
+        snprintf(path, sizeof path, "/usr/lib/debug/.build-id/%.2s/%s.debug", key->build_id,
+                 key->build_id + 2);
+        file = try_path(object, key, root, path);
+    }
+    int folder_length = (int)(basename(object->path) - object->path);
+    for (size_t at = 0; !file && key->link && at < COUNT_OF(places); at++) {
+        snprintf(path, sizeof path, "%s%.*s%s%s", places[at].before, folder_length, object->path,
+                 places[at].after, key->link);
+        file = try_path(object, key, root, path);
+    }
+    return file;
+}
+
+const struct object *object_debug_file(const struct object *object)
+{
+    struct object *locked = object_lock(object);
+    if (!object->has_debug_file) {
+        struct debug_key key = read_key(object);
+        locked->debug_file = search(object, &key, object->root);
+        if (!object->debug_file && object->root != AT_FDCWD)
+            locked->debug_file = search(object, &key, AT_FDCWD);
+        locked->has_debug_file = true;
+    }
+    object_unlock(locked);
+    return object->debug_file;
+}

@@ -1,0 +1,190 @@
+#include "providers/elf/internal.h"
+
+#include <gelf.h>
+#include <string.h>
+
+enum {
+    VERSION_HIDDEN = 0x8000,
+    /* How many labels and inner symbols may lie between an address and the symbol around it. */
+    LOOK_BACK = 64,
+};
+
+struct symbol_table {
+    const Elf64_Sym *entries;
+    size_t count;
+    const char *names;
+    size_t names_size;
+    const Elf64_Versym *versions; /* or NULL */
+};
+
+static Elf_Scn *section_of_type(Elf *elf, uint32_t type, Elf64_Shdr *header)
+{
+    Elf_Scn *section = NULL;
+    while ((section = elf_nextscn(elf, section)))
+        if (gelf_getshdr(section, header) && header->sh_type == type)
+            break;
+    return section;
+}
+
+/* A table that is missing or damaged is empty. */
+static struct symbol_table find_table(const struct object *file, uint32_t type)
+{
+    struct symbol_table table = {0};
+    struct object *locked = object_lock(file);
+    Elf64_Shdr header = {0};
+    Elf_Data *entries = section_data(section_of_type(file->elf, type, &header));
+    Elf_Data *names = entries ? section_data(elf_getscn(file->elf, header.sh_link)) : NULL;
+    if (names && names->d_size && ((char *)names->d_buf)[names->d_size - 1] == '\0') {
+        table = (struct symbol_table){entries->d_buf, entries->d_size / sizeof(Elf64_Sym),
+                                      names->d_buf, names->d_size, NULL};
+        Elf_Data *versions = section_data(section_of_type(file->elf, SHT_GNU_versym, &header));
+        if (type == SHT_DYNSYM && versions &&
+            versions->d_size >= table.count * sizeof(Elf64_Versym))
+            table.versions = versions->d_buf;
+    }
+    object_unlock(locked);
+    return table;
+}
+
+static bool names_an_address(const struct symbol_table *table, const Elf64_Sym *entry)
+{
+    int type = ELF64_ST_TYPE(entry->st_info);
+    return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_OBJECT ||
+            type == STT_NOTYPE) &&
+           entry->st_shndx != SHN_UNDEF && entry->st_shndx != SHN_ABS &&
+           entry->st_name < table->names_size && table->names[entry->st_name];
+}
+
+static struct symbol read_symbol(struct object *object, const struct symbol_table *table,
+                                 size_t index)
+{
+    const Elf64_Sym *entry = &table->entries[index];
+    int type = ELF64_ST_TYPE(entry->st_info);
+    struct symbol symbol = {
+        .name = table->names + entry->st_name,
+        .address = entry->st_value,
+        .size = entry->st_size,
+        .is_function = type == STT_FUNC || type == STT_GNU_IFUNC,
+        .is_indirect = type == STT_GNU_IFUNC,
+        .is_global = ELF64_ST_BIND(entry->st_info) != STB_LOCAL,
+        .is_old_version = table->versions && (table->versions[index] & VERSION_HIDDEN),
+    };
+    /* Only a global name is versioned, and Go has an @ in others. */
+    const char *version = symbol.is_global ? strchr(symbol.name, '@') : NULL;
+    if (version) {
+        symbol.is_old_version = version[1] != '@';
+        symbol.name = arena_strndup(&object->arena, symbol.name, (size_t)(version - symbol.name));
+    }
+    return symbol;
+}
+
+static void add_table(struct object *object, const struct object *file, uint32_t type)
+{
+    struct symbol_table table = find_table(file, type);
+    VECTOR_RESERVE(&object->symbols, object->symbols.count + table.count);
+    for (size_t index = 0; index < table.count; index++)
+        if (names_an_address(&table, &table.entries[index]))
+            object->symbols.items[object->symbols.count++] = read_symbol(object, &table, index);
+}
+
+/* Negative if users know `a` better: malloc before __libc_malloc, free before cfree. */
+static int compare_fame(const struct symbol *a, const struct symbol *b)
+{
+    const long differences[] = {
+        (b->size > 0) - (a->size > 0),
+        b->is_function - a->is_function,
+        a->is_old_version - b->is_old_version,
+        b->is_global - a->is_global,
+        (long)strspn(a->name, "_") - (long)strspn(b->name, "_"),
+        (long)strlen(a->name) - (long)strlen(b->name),
+    };
+    for (size_t at = 0; at < COUNT_OF(differences); at++)
+        if (differences[at])
+            return differences[at] < 0 ? -1 : 1;
+    return strcmp(a->name, b->name);
+}
+
+static int compare_places(const void *left, const void *right)
+{
+    const struct symbol *a = left, *b = right;
+    if (a->address != b->address)
+        return a->address < b->address ? -1 : 1;
+    return compare_fame(a, b);
+}
+
+static bool repeats_alias(const struct symbol *kept, size_t count, const struct symbol *symbol)
+{
+    for (size_t back = 1; back <= LESSER(count, LOOK_BACK); back++) {
+        if (kept[count - back].address != symbol->address)
+            break;
+        if (strcmp(kept[count - back].name, symbol->name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void load_symbols(struct object *object)
+{
+    symbol_list *symbols = &object->symbols;
+    add_table(object, object, SHT_SYMTAB);
+    const struct object *debug_file = symbols->count ? NULL : object_debug_file(object);
+    if (debug_file)
+        add_table(object, debug_file, SHT_SYMTAB);
+    add_table(object, object, SHT_DYNSYM);
+
+    qsort(symbols->items, symbols->count, sizeof *symbols->items, compare_places);
+    size_t kept = 0;
+    VECTOR_EACH (symbol, symbols)
+        if (!repeats_alias(symbols->items, kept, symbol))
+            symbols->items[kept++] = *symbol;
+    symbols->count = kept;
+    object->has_symbols = true;
+}
+
+const symbol_list *object_symbols(const struct object *object)
+{
+    struct object *locked = object_lock(object);
+    if (!object->has_symbols)
+        load_symbols(locked);
+    object_unlock(locked);
+    return &object->symbols;
+}
+
+const struct symbol *object_symbol_named(const struct object *object, const char *name)
+{
+    const symbol_list *symbols = object_symbols(object);
+    struct object *locked = object_lock(object);
+    struct table *index = &locked->symbols_by_name;
+    if (!index->count) {
+        VECTOR_EACH (symbol, symbols) {
+            const struct symbol *rival = table_get_name(index, symbol->name);
+            if (!rival || compare_fame(symbol, rival) < 0)
+                table_put_name(index, symbol->name, symbol);
+        }
+    }
+    const struct symbol *found = table_get_name(index, name);
+    object_unlock(locked);
+    return found;
+}
+
+const struct symbol *object_symbol_at(const struct object *object, uint64_t address)
+{
+    const symbol_list *symbols = object_symbols(object);
+    size_t after = 0;
+    for (size_t end = symbols->count; after < end;) {
+        size_t middle = after + (end - after) / 2;
+        if (symbols->items[middle].address <= address)
+            after = middle + 1;
+        else
+            end = middle;
+    }
+    const struct symbol *best = NULL;
+    for (size_t back = 1; back <= LESSER(after, LOOK_BACK); back++) {
+        const struct symbol *symbol = &symbols->items[after - back];
+        if (best && best->size && best->address != symbol->address)
+            break;
+        if (address - symbol->address < GREATER(symbol->size, 1))
+            best = symbol;
+    }
+    return best;
+}

@@ -1,0 +1,9 @@
+/* Opens files whose paths a traced process chose. */
+#pragma once
+
+/*
+ * Opens a regular file for reading, and never a FIFO or a device, where opening alone can block or
+ * act. `root` is a directory that stands for "/", also in symbolic links, or AT_FDCWD for ours.
+ * Returns -1 with errno set; ENOEXEC means that it is not a regular file.
+ */
+int file_open_regular(int root, const char *path);

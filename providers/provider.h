@@ -1,0 +1,79 @@
+/*
+ * What a provider implements. The catalog reads the provider and module parts of a description,
+ * and asks the providers that they can name to offer probes. Sites are worked out only for probes
+ * that match, and signatures only for those that a script or a listing needs; each of them once.
+ */
+#pragma once
+
+#include "providers/object.h"
+#include "providers/probe.h"
+
+/* X(name) for each `const struct provider name_provider`, in the order of a listing. */
+#define PROVIDERS(X) \
+    X(dtrace)        \
+    X(profile)       \
+    X(syscall)       \
+    X(usdt)
+
+/* One provider's share of a catalog. */
+struct provider_context {
+    struct arena *arena; /* lasts as long as the probes */
+    const struct program *program;
+    void *state; /* the provider's own; NULL at first */
+};
+
+/* One description being matched by one provider. */
+struct match {
+    struct provider_context *context;
+    const char *const *patterns; /* by enum probe_part */
+    const struct module *module; /* already matched by name; NULL unless is_per_process */
+};
+
+/* A probe that matches. Everything is copied but what `data` points at. */
+struct offer {
+    const char *parts[4]; /* NULL for the provider's own name, the module's, or "" */
+    uint64_t key;         /* tells apart probes of one object that have the same names */
+    const void *data;     /* comes back in find_sites() and signature() */
+    uint32_t id;          /* 0 for the next free one */
+};
+
+struct provider {
+    const char *name; /* NULL if the names come from the traced program */
+    /* If it has a name too, only descriptions that spell the name out reach it. */
+    bool is_per_process;
+
+    /* Calls match_offer() for each probe whose function and name match. */
+    bool (*match)(struct match *match, struct error *error);
+    /*
+     * Sets the probe's sites, or refuses the probe by failing with the reason alone. A probe with
+     * no sites is valid and never fires, like the return of a function that has none.
+     */
+    bool (*find_sites)(struct provider_context *context, struct probe *probe, const void *data,
+                       struct error *error);
+
+    /* The rest may be NULL. */
+
+    /* NULL for no typed arguments. */
+    const struct signature *(*signature)(struct provider_context *context,
+                                         const struct probe *probe, const void *data);
+    /* Whether a probe's name, with no provider before it, can only mean this provider's. */
+    bool (*owns_name)(const char *name);
+    /* Fills in why nothing matched and returns true, if it knows better than the nearest names. */
+    bool (*explain)(struct match *match, struct error *reason);
+    void (*free)(struct provider_context *context);
+};
+
+#define X(name) extern const struct provider name##_provider;
+PROVIDERS(X)
+#undef X
+
+/*
+ * Adds the probe to the result; it is made on the first offer. A refused probe fails a description
+ * that spells out its function and name. Under a glob it is left out, for catalog_refusals().
+ */
+bool match_offer(struct match *match, const struct offer *offer, struct error *error);
+
+/* As in the shell, but the empty pattern matches everything. */
+bool pattern_matches(const char *pattern, const char *text);
+/* Whether the pattern can match only its own text. */
+bool pattern_is_literal(const char *pattern);
