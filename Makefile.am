@@ -14,3 +14,4 @@ EXTRA_DIST =
 include lang/local.mk
 include providers/local.mk
 include runtime/local.mk
+include tests/local.mk

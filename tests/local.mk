@@ -1,0 +1,55 @@
+check-local:
+	BUILD=$(abs_builddir) $(srcdir)/tests/run
+
+# The runner asks for each C test by name, so there is no list of them.
+tests/%_test: tests/%_test.c libdtracy.a $(wildcard $(srcdir)/tests/*/*.h)
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(COMPILE) -c -o $@.o $<
+	$(AM_V_CCLD)$(CC) $(AM_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $@.o $(LDADD) $(LIBS)
+
+# `make lint ONLY='lang tests/lang'` narrows the search; `make format` takes ONLY too.
+ONLY = lang providers runtime libexec scripts tests bootstrap .ci
+sources_named = $(shell cd $(srcdir) && find $(ONLY) -type f \( $(1) \) 2>/dev/null)
+c_files = $(call sources_named,-name '*.[ch]' -o -name '*.cc' -o -name '*.cpp')
+python_files = $(call sources_named,-name '*.py')
+typed_python_files = $(foreach file,$(python_files),$(if $(findstring /test_,$(file))$(findstring /fixtures/,$(file)),,$(file)))
+shell_files = $(call sources_named,-perm -u+x -exec grep -q '^.!/bin/sh' {} \; -print)
+PYTHON = /usr/bin/python3 -B
+
+lint: lint-format lint-shell lint-python lint-tidy
+
+format:
+	cd $(srcdir) && clang-format -i $(c_files)
+
+lint-format:
+	@cd $(srcdir) && echo $(c_files) | xargs -r clang-format --dry-run --Werror
+
+lint-shell:
+	@cd $(srcdir) && echo $(shell_files) | xargs -r shellcheck
+
+lint-python:
+	@cd $(srcdir) && echo $(python_files) | xargs -r $(PYTHON) -m flake8 --config tests/setup.cfg
+	@cd $(srcdir) && echo $(typed_python_files) | MYPYPATH=tests xargs -r $(PYTHON) -m mypy \
+		--config-file tests/setup.cfg --cache-dir $(abs_builddir)/lint/mypy --no-error-summary
+
+# A stamp for each file, so that make runs them in parallel and repeats only what changed.
+lint-tidy: $(BUILT_SOURCES)
+	@$(MAKE) -s $(patsubst %,lint/%.ok,$(filter %.c,$(c_files))) lint/.
+
+lint/.:
+	@$(MKDIR_P) lint
+
+tidy_flags = $(DEFS) $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS)
+tidy_bpf_flags = --target=bpf -I$(top_srcdir) -idirafter /usr/include/$(shell $(CC) -print-multiarch) $(BPF_CFLAGS)
+
+lint/%.ok: % $(srcdir)/.clang-tidy $(addprefix $(srcdir)/,$(filter %.h,$(c_files)))
+	@echo "  TIDY     $*"
+	@$(MKDIR_P) $(@D)
+	@clang-tidy --quiet $< -- $(if $(filter %.bpf.c,$*),$(tidy_bpf_flags),$(tidy_flags)) \
+		>$@.log 2>&1 || { grep -v ' generated\.$$' $@.log; exit 1; }
+	@touch $@
+
+clean-local:
+	rm -rf lint/ fixtures/
+	find . -path './tests/*' \( -name '*_test' -o -name '*_test.o' \) -type f -delete
+
+.PHONY: lint format lint-format lint-shell lint-python lint-tidy
