@@ -18,7 +18,7 @@ struct consumer_host {
     void (*collect_tallies)(void *context);
     /* Stops tracing: the output is closed or full, or bufpolicy=fill has filled the buffer. */
     void (*stop)(void *context);
-    /* May be NULL. */
+    /* May be NULL. Answers are remembered by pid, generation, address and whether index is 0. */
     void (*name_frame)(void *context, const struct stack *stack, size_t index,
                        struct frame_name *name);
 };
@@ -37,5 +37,8 @@ void consumer_add_drops(struct consumer *consumer, enum drop_kind kind, uint64_t
 
 /* Writes out what is buffered; called whenever the input pauses. */
 void consumer_flush(struct consumer *consumer);
-/* Prints the aggregations that printa() never did. Fails if any output was lost. */
+/*
+ * Collects the last tallies, and prints the aggregations that printa() never did. Fails if any
+ * output was lost, other than to a closed pipe.
+ */
 bool consumer_finish(struct consumer *consumer, struct error *error);

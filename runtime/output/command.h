@@ -1,0 +1,8 @@
+/* system(): a shell command in which traced text is only ever text. */
+#pragma once
+
+#include "runtime/output/value.h"
+
+/* Waits for the command. Its standard output is `output_fd`. */
+bool command_run(const struct format *format, const struct value *values, size_t count,
+                 int output_fd, struct error *error);

@@ -1,0 +1,24 @@
+/* An aggregation's keys as words, in a form that is the same for the same values. */
+#pragma once
+
+#include "lang/limits.h"
+#include "runtime/output/value.h"
+
+typedef VECTOR(uint64_t) word_list;
+
+struct key_layout {
+    size_t count;
+    struct value parts[MAX_KEYS]; /* the kind and type of each, and the length of bytes */
+};
+
+void key_layout_init(struct key_layout *layout, const struct aggregation *aggregation);
+/* Replaces what `key` holds. The frames of a stack must last as long as the key. */
+void key_encode(const struct key_layout *layout, const struct value *values, word_list *key);
+/* The values point into the key. */
+void key_decode(const struct key_layout *layout, const uint64_t *key, struct value *values);
+
+/* Goes through the parts from number `first`, and round. */
+int key_compare(const struct key_layout *layout, const uint64_t *left, const uint64_t *right,
+                size_t first);
+/* A lesser rank means a lesser key. */
+uint64_t key_rank(const struct key_layout *layout, const uint64_t *key, size_t first);

@@ -1,0 +1,128 @@
+#include "runtime/output/ledger.h"
+
+#include "runtime/output/queue.h"
+
+struct account {
+    struct store store;
+    struct queue waiting;
+    uint32_t epoch; /* tallies of later epochs wait */
+    /*
+     * An action has seen the store, and another of its epoch may follow. Until then even a late
+     * tally of that epoch waits, or clear() would wipe out what printa() never showed.
+     */
+    bool is_frozen;
+};
+
+struct ledger {
+    const struct consumer_host *host;
+    struct account *accounts;
+    size_t count;
+    struct decoder decoder;
+    word_list key;
+    VECTOR(struct store *) opened;
+    uint32_t collected_epoch;
+    bool has_collected;
+    bool is_closed;
+};
+
+struct ledger *ledger_new(const struct program *program, const struct consumer_host *host)
+{
+    struct ledger *ledger = allocated(calloc(1, sizeof *ledger));
+    ledger->host = ledger->decoder.namer.host = host;
+    ledger->count = program->aggregations.count;
+    ledger->accounts = allocated(calloc(ledger->count + 1, sizeof *ledger->accounts));
+    for (size_t i = 0; i < ledger->count; i++)
+        store_init(&ledger->accounts[i].store, program->aggregations.items[i]);
+    return ledger;
+}
+
+void ledger_free(struct ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->count; i++) {
+        store_empty(&ledger->accounts[i].store);
+        queue_free(&ledger->accounts[i].waiting);
+    }
+    free(ledger->accounts);
+    decoder_free(&ledger->decoder);
+    VECTOR_FREE(&ledger->key);
+    VECTOR_FREE(&ledger->opened);
+    free(ledger);
+}
+
+/* Epochs wrap round. */
+static bool is_later(uint32_t epoch, uint32_t other)
+{
+    return (int32_t)(epoch - other) > 0;
+}
+
+void ledger_add(struct ledger *ledger, const struct tally *tally)
+{
+    const struct update *update = object_at(tally->update);
+    struct account *account = &ledger->accounts[update->aggregation->index];
+    if (!ledger->is_closed && (account->is_frozen || is_later(tally->epoch, account->epoch))) {
+        queue_push(&account->waiting, tally);
+        return;
+    }
+    const uint64_t *cursor = (const uint64_t *)(tally + 1);
+    const struct value *keys = decode_fields(&ledger->decoder, &update->keys, &cursor);
+    key_encode(&account->store.layout, keys, &ledger->key);
+    uint64_t *cell = store_cell(&account->store, ledger->key.items, ledger->key.count);
+    cell_add(update->aggregation, cell, cursor);
+}
+
+static void admit_waiting(struct ledger *ledger, struct account *account)
+{
+    struct queue waiting = account->waiting;
+    account->waiting = (struct queue){0};
+    for (const struct tally *tally; (tally = queue_pop(&waiting));)
+        ledger_add(ledger, tally);
+    queue_free(&waiting);
+}
+
+static void advance_account(struct ledger *ledger, struct account *account, uint32_t epoch)
+{
+    if (!is_later(epoch, account->epoch))
+        return;
+    account->epoch = epoch;
+    account->is_frozen = false;
+    admit_waiting(ledger, account);
+}
+
+void ledger_advance(struct ledger *ledger, uint32_t epoch)
+{
+    for (size_t i = 0; i < ledger->count; i++)
+        advance_account(ledger, &ledger->accounts[i], epoch);
+}
+
+void ledger_close(struct ledger *ledger)
+{
+    ledger->is_closed = true;
+    for (size_t i = 0; i < ledger->count; i++)
+        admit_waiting(ledger, &ledger->accounts[i]);
+    if (ledger->count)
+        ledger->host->collect_tallies(ledger->host->context);
+}
+
+struct store *const *ledger_open(struct ledger *ledger, const struct action *action, uint32_t epoch)
+{
+    ledger->opened.count = 0;
+    VECTOR_EACH (aggregation, &action->aggregations) {
+        struct account *account = &ledger->accounts[(*aggregation)->index];
+        advance_account(ledger, account, epoch);
+        VECTOR_PUSH(&ledger->opened, &account->store);
+    }
+    if (!ledger->is_closed &&
+        (!ledger->has_collected || is_later(epoch, ledger->collected_epoch))) {
+        ledger->has_collected = true;
+        ledger->collected_epoch = epoch;
+        ledger->host->collect_tallies(ledger->host->context);
+    }
+    VECTOR_EACH (aggregation, &action->aggregations)
+        ledger->accounts[(*aggregation)->index].is_frozen = true;
+    return ledger->opened.items;
+}
+
+struct store *ledger_store(struct ledger *ledger, const struct aggregation *aggregation)
+{
+    return &ledger->accounts[aggregation->index].store;
+}

@@ -1,0 +1,17 @@
+/* The conversions of printf() and its kin. */
+#pragma once
+
+#include "runtime/output/value.h"
+
+struct arguments {
+    const struct value *next;
+    const struct value *end;
+};
+
+void put_format(struct writer *out, const struct format *format, const struct value *values,
+                size_t count);
+/* One piece, which takes what it needs of the arguments. A %@ conversion shows `aggregate`. */
+void put_piece(struct writer *out, const struct format_piece *piece, struct arguments *arguments,
+               const struct value *aggregate);
+/* A newline, and then a line for each frame. */
+void put_stack(struct writer *out, const struct value *stack, int indent);

@@ -1,0 +1,37 @@
+/* Faults and drops, on stderr. What repeats is counted, and reported about once a second. */
+#pragma once
+
+#include "lang/support/table.h"
+#include "providers/probe.h"
+#include "runtime/output/writer.h"
+#include "runtime/wire.h"
+
+enum {
+    DROP_SPECULATED = DROP_KIND_COUNT, /* the speculation was full */
+    ALL_DROP_KINDS,
+};
+
+/* It starts as {.options = ..., .out = ...}. */
+struct reporter {
+    const struct options *options;
+    struct writer *out; /* flushed first, so that a report comes after what led to it */
+    struct arena arena;
+    struct table troubles;
+    VECTOR(struct trouble *) repeated;
+    uint64_t drops[ALL_DROP_KINDS];
+    bool has_drops;
+    int64_t quiet_until; /* in milliseconds */
+};
+
+void report_fault(struct reporter *reporter, const struct probe *probe,
+                  const struct fault_report *fault);
+/* For an action that the tracer could not carry out. */
+void report_failure(struct reporter *reporter, const struct probe *probe,
+                    const struct action *action, const char *message);
+/* `kind` is an enum drop_kind, or DROP_SPECULATED. */
+void report_drops(struct reporter *reporter, unsigned kind, uint64_t count);
+
+/* Reports the counts so far: if they are due, or whether or not. */
+void reporter_poll(struct reporter *reporter);
+void reporter_flush(struct reporter *reporter);
+void reporter_free(struct reporter *reporter);

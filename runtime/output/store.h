@@ -1,0 +1,43 @@
+/* One aggregation's keys and their values. */
+#pragma once
+
+#include "runtime/output/cell.h"
+#include "runtime/output/key.h"
+
+/* Entries lie one after another, and move when the store changes. */
+struct entry {
+    uint64_t key_words;
+    uint64_t cell[]; /* and then the key */
+};
+
+struct store {
+    const struct aggregation *aggregation;
+    struct key_layout layout;
+    size_t cell_words;
+    int64_t normal;
+    bool was_printed;
+    size_t count;
+    word_list entries;
+    struct store_slot *slots;
+    size_t slot_count;
+};
+
+void store_init(struct store *store, const struct aggregation *aggregation);
+/* Removes every key, and frees their memory. */
+void store_empty(struct store *store);
+/* Keeps the keys, and sets their values to nothing. */
+void store_clear(struct store *store);
+/* Removes every key but these. */
+void store_keep(struct store *store, const struct entry *const *entries, size_t count);
+
+/* The key's cell, which is added if it is new. */
+uint64_t *store_cell(struct store *store, const uint64_t *key, size_t key_words);
+/* NULL when the key is absent. */
+const struct entry *store_find(const struct store *store, const uint64_t *key, size_t key_words);
+/* The entry after this one, or the first after NULL. */
+struct entry *store_next(const struct store *store, struct entry *entry);
+
+static inline const uint64_t *entry_key(const struct store *store, const struct entry *entry)
+{
+    return entry->cell + store->cell_words;
+}

@@ -1,0 +1,68 @@
+/* Recorded fields, decoded: the same value looks the same whichever way it travelled. */
+#pragma once
+
+#include "runtime/output/frames.h"
+
+enum value_kind {
+    VALUE_WORD,
+    VALUE_TEXT, /* also a symbol, a module or an address; a zero byte follows it */
+    VALUE_BYTES,
+    VALUE_STACK,
+};
+
+struct value {
+    enum value_kind kind;
+    bool is_constant; /* the script's own, so no traced process had a say in it */
+    const struct type *type;
+    size_t length; /* in bytes, or in frames */
+    union {
+        uint64_t word;
+        const char *bytes;
+        const struct frame *const *frames;
+    };
+};
+
+/* It starts as {.namer.host = ...}. */
+struct decoder {
+    struct namer namer;
+    VECTOR(struct value) values;
+    VECTOR(const struct frame *) frames;
+};
+
+/* Gives a value for each field, valid until the next call, and moves the cursor past them. */
+const struct value *decode_fields(struct decoder *decoder, const field_list *fields,
+                                  const uint64_t **cursor);
+void decoder_free(struct decoder *decoder);
+
+/* Probes name the tracer's own objects by their addresses. */
+static inline const void *object_at(uint64_t address)
+{
+    return (const void *)(uintptr_t)address; // NOLINT(performance-no-int-to-ptr)
+}
+
+static inline size_t words_for(size_t bytes)
+{
+    return (bytes + 7) / 8;
+}
+
+/* The low `bits` of a word, from 1 to 64, extended. */
+static inline uint64_t extend_bits(uint64_t word, unsigned bits, bool is_signed)
+{
+    word <<= 64 - bits;
+    return is_signed ? (uint64_t)((int64_t)word >> (64 - bits)) : word >> (64 - bits);
+}
+
+/* How many bytes of a word hold a value of this type. */
+static inline unsigned word_size(const struct type *resolved)
+{
+    return resolved->size >= 1 && resolved->size < 8 ? (unsigned)resolved->size : 8;
+}
+
+/* The length of a string, or of the text in an array of characters. */
+static inline size_t text_length(const struct value *value)
+{
+    return value->kind == VALUE_BYTES ? strnlen(value->bytes, value->length) : value->length;
+}
+
+/* A float, double or long double in memory. */
+long double float_at(const void *bytes, size_t size);

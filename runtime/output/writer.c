@@ -1,0 +1,152 @@
+#include "runtime/output/writer.h"
+
+#include "lang/support/vector.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <unistd.h>
+
+void writer_grow(struct writer *out, size_t extra)
+{
+    out->bytes = vector_grow(NULL, out->bytes, &out->capacity, out->length + extra + 1, 1);
+}
+
+void writer_flush(struct writer *out)
+{
+    for (size_t done = 0; done < out->length && !out->error;) {
+        ssize_t count = write(out->fd, out->bytes + done, out->length - done);
+        if (count >= 0)
+            done += (size_t)count;
+        else if (errno == EAGAIN) /* a target that shares the descriptor made it non-blocking */
+            poll(&(struct pollfd){.fd = out->fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            out->error = errno;
+    }
+    out->length = 0;
+}
+
+void writer_free(struct writer *out)
+{
+    free(out->bytes);
+    out->bytes = NULL;
+    out->length = out->capacity = 0;
+}
+
+const char *writer_text(struct writer *out)
+{
+    *writer_extend(out, 0) = '\0';
+    return out->bytes;
+}
+
+void put_padded(struct writer *out, const char *text, size_t length, int width, bool is_traced)
+{
+    put_repeated(out, ' ', width - (int64_t)length);
+    if (is_traced)
+        put_traced(out, text, length);
+    else
+        put_bytes(out, text, length);
+    put_repeated(out, ' ', -(int64_t)width - (int64_t)length);
+}
+
+static char *spell_decimal(char *end, uint64_t number)
+{
+    for (; number >= 100; number /= 100) {
+        unsigned pair = (unsigned)(number % 100);
+        *--end = (char)('0' + pair % 10);
+        *--end = (char)('0' + pair / 10);
+    }
+    *--end = (char)('0' + number % 10);
+    if (number >= 10)
+        *--end = (char)('0' + number / 10);
+    return end;
+}
+
+char *spell_number(char *end, uint64_t number, char letter)
+{
+    if (letter == 'd' || letter == 'i' || letter == 'u')
+        return spell_decimal(end, number);
+    const char *digits = letter == 'X' ? "0123456789ABCDEF" : "0123456789abcdef";
+    unsigned bits = letter == 'o' ? 3 : 4;
+    do {
+        *--end = digits[number & ((1U << bits) - 1)];
+        number >>= bits;
+    } while (number);
+    return end;
+}
+
+static void put_decimal(struct writer *out, uint64_t magnitude, bool is_negative, int width)
+{
+    char buffer[MAX_DIGITS];
+    char *end = buffer + sizeof buffer;
+    char *start = spell_decimal(end, magnitude);
+    if (is_negative)
+        *--start = '-';
+    put_padded(out, start, (size_t)(end - start), width, false);
+}
+
+void put_signed(struct writer *out, int64_t number, int width)
+{
+    put_decimal(out, number < 0 ? -(uint64_t)number : (uint64_t)number, number < 0, width);
+}
+
+void put_unsigned(struct writer *out, uint64_t number, int width)
+{
+    put_decimal(out, number, false, width);
+}
+
+void put_address(struct writer *out, uint64_t address)
+{
+    char buffer[MAX_DIGITS];
+    char *end = buffer + sizeof buffer;
+    char *start = spell_number(end, address, 'x');
+    put_text(out, "0x");
+    put_bytes(out, start, (size_t)(end - start));
+}
+
+void put_escaped(struct writer *out, char byte)
+{
+    static const char special[] = "\a\b\f\n\r\t\v\"\\";
+    static const char letters[] = "abfnrtv\"\\0"; /* the 0 is for the zero that ends `special` */
+    const char *found = strchr(special, byte);
+    unsigned code = (unsigned char)byte;
+    if (found) {
+        put_char(out, '\\');
+        put_char(out, letters[found - special]);
+    } else if (code < ' ' || code > '~') {
+        put_char(out, '\\');
+        for (int shift = 6; shift >= 0; shift -= 3)
+            put_char(out, (char)('0' + (code >> shift & 7)));
+    } else {
+        put_char(out, byte);
+    }
+}
+
+/* The length of the character at `text`, or 0 for a control character or broken UTF-8. */
+static size_t harmless_length(const unsigned char *text, size_t left)
+{
+    static const uint32_t least[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
+    if (*text < 0x80)
+        return (*text >= ' ' && *text != 0x7f) || *text == '\n' || *text == '\t';
+    size_t length = (size_t)__builtin_clz(~((unsigned)*text << 24));
+    if (length < 2 || length > 4 || length > left)
+        return 0;
+    uint32_t code = *text & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((text[i] & 0xc0) != 0x80)
+            return 0;
+        code = code << 6 | (text[i] & 0x3f);
+    }
+    return code >= least[length] && code <= 0x10ffff ? length : 0;
+}
+
+void guard_terminal(struct writer *out, const char *text, size_t length)
+{
+    for (size_t at = 0; at < length;) {
+        size_t count = harmless_length((const unsigned char *)text + at, length - at);
+        if (count)
+            put_bytes(out, text + at, count);
+        else
+            put_escaped(out, text[at]);
+        at += GREATER(count, 1);
+    }
+}
