@@ -24,6 +24,11 @@ bool catalog_match_system(struct catalog *catalog, const struct probe_descriptio
 bool catalog_match_module(struct catalog *catalog, const struct probe_description *description,
                           const struct module *module, probe_list *found, struct error *error);
 
+typedef VECTOR(const char *) refusal_list;
+
+/* A sentence for each probe or damaged file that a glob has left out. The list only grows. */
+const refusal_list *catalog_refusals(const struct catalog *catalog);
+
 /* The probe's args[]; never NULL. */
 const struct signature *catalog_signature(struct catalog *catalog, const struct probe *probe);
 

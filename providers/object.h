@@ -34,6 +34,7 @@ const char *object_interpreter(const struct object *object);
 bool object_file_offset(const struct object *object, uint64_t address, uint64_t *offset);
 bool object_address(const struct object *object, uint64_t offset, uint64_t *address);
 bool object_is_code(const struct object *object, uint64_t address);
+bool object_is_writable(const struct object *object, uint64_t address);
 /* NULL unless the file holds all of them. */
 const uint8_t *object_bytes(const struct object *object, uint64_t address, uint64_t size);
 
@@ -52,6 +53,7 @@ struct symbol {
     bool is_indirect; /* an IFUNC: the address is its resolver's */
     bool is_global;
     bool is_old_version; /* kept for programs linked long ago; names carry no @version */
+    bool has_namesake;   /* at another address; known only in what object_symbol_named() gives */
 };
 
 typedef VECTOR(struct symbol) symbol_list;

@@ -50,6 +50,12 @@ struct site {
     size_t argument_count;
 };
 
+enum {
+    PROBE_ID_BEGIN = 1,
+    PROBE_ID_END,
+    PROBE_ID_ERROR,
+};
+
 /* A probe in an object is the same probe in every process. It never moves or changes its names. */
 struct probe {
     uint32_t id;

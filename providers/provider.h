@@ -41,18 +41,20 @@ struct provider {
     const char *name; /* NULL if the names come from the traced program */
     /* If it has a name too, only descriptions that spell the name out reach it. */
     bool is_per_process;
+    const char *module; /* of all its probes, unless is_per_process; NULL for "" */
 
     /* Calls match_offer() for each probe whose function and name match. */
     bool (*match)(struct match *match, struct error *error);
-    /*
-     * Sets the probe's sites, or refuses the probe by failing with the reason alone. A probe with
-     * no sites is valid and never fires, like the return of a function that has none.
-     */
-    bool (*find_sites)(struct provider_context *context, struct probe *probe, const void *data,
-                       struct error *error);
 
     /* The rest may be NULL. */
 
+    /*
+     * Sets the probe's sites, or refuses the probe by failing with the reason alone. A probe with
+     * no sites is valid and never fires, like the return of a function that has none.
+     * Without this function, an offer's data is its one site, or NULL.
+     */
+    bool (*find_sites)(struct provider_context *context, struct probe *probe, const void *data,
+                       struct error *error);
     /* NULL for no typed arguments. */
     const struct signature *(*signature)(struct provider_context *context,
                                          const struct probe *probe, const void *data);
@@ -73,7 +75,17 @@ PROVIDERS(X)
  */
 bool match_offer(struct match *match, const struct offer *offer, struct error *error);
 
+/* Likewise refuses a damaged module, which fails a description that spells out its provider. */
+bool match_refuse_module(struct match *match, const char *reason, struct error *error);
+
+bool match_accepts(const struct match *match, const char *function, const char *name);
+/* For a provider without a name: whether the description accepts this one, in this process. */
+bool match_provider_name(const struct match *match, const char *name);
+
 /* As in the shell, but the empty pattern matches everything. */
 bool pattern_matches(const char *pattern, const char *text);
 /* Whether the pattern can match only its own text. */
 bool pattern_is_literal(const char *pattern);
+
+/* Puts a question mark in place of each control character in text from an object. Returns it. */
+char *make_printable(char *text);

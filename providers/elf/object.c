@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-    CHUNK_SIZE = 64 * 1024,
+    CHUNK_SIZE = 16 * 1024,
 };
 
 /* A sparse file can claim any size at no cost to its owner. */
@@ -265,12 +265,22 @@ bool object_address(const struct object *object, uint64_t offset, uint64_t *addr
     return false;
 }
 
-bool object_is_code(const struct object *object, uint64_t address)
+static uint32_t flags_at(const struct object *object, uint64_t address)
 {
     VECTOR_EACH (segment, &object->segments)
         if (address - segment->p_vaddr < segment->p_filesz)
-            return segment->p_flags & PF_X;
-    return false;
+            return segment->p_flags;
+    return 0;
+}
+
+bool object_is_code(const struct object *object, uint64_t address)
+{
+    return flags_at(object, address) & PF_X;
+}
+
+bool object_is_writable(const struct object *object, uint64_t address)
+{
+    return flags_at(object, address) & PF_W;
 }
 
 static bool read_chunks(struct object *object, uint64_t offset, uint64_t size)

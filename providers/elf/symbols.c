@@ -157,7 +157,9 @@ const struct symbol *object_symbol_named(const struct object *object, const char
     struct table *index = &locked->symbols_by_name;
     if (!index->count) {
         VECTOR_EACH (symbol, symbols) {
-            const struct symbol *rival = table_get_name(index, symbol->name);
+            struct symbol *rival = table_get_name(index, symbol->name);
+            if (rival && !rival->is_old_version && !symbol->is_old_version)
+                rival->has_namesake = symbol->has_namesake = true;
             if (!rival || compare_fame(symbol, rival) < 0)
                 table_put_name(index, symbol->name, symbol);
         }

@@ -6,6 +6,8 @@
 /*
  * Forks a process for a command line, split into words as a shell would but with nothing expanded.
  * It waits for target_start(), and ends without running the command if dtracy ends before that.
+ * The command inherits the signal mask, dispositions and limits of this moment, so call this before
+ * changing any, and before starting a thread.
  */
 struct target *target_create(const char *command, struct error *error);
 struct target *target_grab(pid_t pid, struct error *error);

@@ -1,0 +1,200 @@
+#include "providers/catalog_internal.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+const struct provider *const all_providers[PROVIDER_COUNT] = {
+#define X(name) &name##_provider,
+    PROVIDERS(X)
+#undef X
+};
+
+struct entry {
+    struct probe probe; /* first, so that a probe leads to its entry */
+    size_t provider_index;
+    const void *data;
+    const struct signature *signature;
+    const char *refusal;
+    bool is_reported;
+};
+
+struct provider_match {
+    struct match match; /* first, likewise */
+    const struct search *search;
+    size_t provider_index;
+};
+
+struct catalog *catalog_new(const struct program *program)
+{
+    struct catalog *catalog = allocated(calloc(1, sizeof *catalog));
+    for (size_t at = 0; at < PROVIDER_COUNT; at++)
+        catalog->contexts[at] = (struct provider_context){&catalog->arena, program, NULL};
+    catalog->last_id = PROBE_ID_ERROR;
+    return catalog;
+}
+
+void catalog_free(struct catalog *catalog)
+{
+    if (!catalog)
+        return;
+    for (size_t at = 0; at < PROVIDER_COUNT; at++)
+        if (all_providers[at]->free)
+            all_providers[at]->free(&catalog->contexts[at]);
+    table_free(&catalog->entries);
+    table_free(&catalog->damaged);
+    arena_free(&catalog->arena);
+    free(catalog);
+}
+
+static struct entry *make_entry(const struct provider_match *match, const struct offer *offer,
+                                const char *const parts[4])
+{
+    struct catalog *catalog = match->search->catalog;
+    const struct provider *provider = all_providers[match->provider_index];
+    struct entry *entry = ARENA_NEW(&catalog->arena, struct entry);
+    struct probe *probe = &entry->probe;
+    entry->provider_index = match->provider_index;
+    entry->data = offer->data;
+    probe->id = offer->id ? offer->id : ++catalog->last_id;
+    probe->is_per_process = provider->is_per_process;
+    for (int part = 0; part < 4; part++)
+        probe->parts[part] = make_printable(arena_strdup(&catalog->arena, parts[part]));
+
+    struct error why;
+    if (!provider->find_sites) {
+        probe->sites = offer->data;
+        probe->site_count = offer->data != NULL;
+    } else if (!provider->find_sites(match->match.context, probe, offer->data, &why)) {
+        entry->refusal = make_printable(
+            arena_printf(&catalog->arena, "cannot trace %s:%s:%s:%s: %s", parts[PART_PROVIDER],
+                         parts[PART_MODULE], parts[PART_FUNCTION], parts[PART_NAME], why.message));
+    }
+    return entry;
+}
+
+static struct entry *entry_for(const struct provider_match *match, const struct offer *offer,
+                               const char *const parts[4])
+{
+    struct catalog *catalog = match->search->catalog;
+    const void *object = match->match.module ? match->match.module->object : NULL;
+    char *key = NULL;
+    if (asprintf(&key, "%zu %p %" PRIx64 "\n%s\n%s\n%s", match->provider_index, object, offer->key,
+                 parts[PART_PROVIDER], parts[PART_FUNCTION], parts[PART_NAME]) < 0)
+        key = NULL;
+    struct entry *entry = table_get_name(&catalog->entries, allocated(key));
+    if (!entry) {
+        entry = make_entry(match, offer, parts);
+        table_put_name(&catalog->entries, arena_strdup(&catalog->arena, key), entry);
+    }
+    free(key);
+    return entry;
+}
+
+bool match_offer(struct match *match, const struct offer *offer, struct error *error)
+{
+    const struct provider_match *whole = (const struct provider_match *)match;
+    const struct search *search = whole->search;
+    const struct provider *provider = all_providers[whole->provider_index];
+    const char *parts[4] = {provider->name,
+                            match->module ? object_name(match->module->object) : provider->module};
+    for (int part = 0; part < 4; part++)
+        parts[part] = offer->parts[part] ? offer->parts[part] : parts[part] ? parts[part] : "";
+    if (search->visit) {
+        search->visit(search->context, parts);
+        return true;
+    }
+
+    struct entry *entry = entry_for(whole, offer, parts);
+    if (!entry->refusal) {
+        VECTOR_PUSH(search->found, &entry->probe);
+        return true;
+    }
+    /* The function of a static probe is seldom given, and its name is enough. */
+    if (pattern_is_literal(match->patterns[PART_NAME]) &&
+        (!provider->name || pattern_is_literal(match->patterns[PART_FUNCTION])))
+        return fail(error, "%s", entry->refusal);
+    if (!entry->is_reported)
+        VECTOR_PUSH_IN(&search->catalog->arena, &search->catalog->refusals, entry->refusal);
+    entry->is_reported = true;
+    return true;
+}
+
+bool match_refuse_module(struct match *match, const char *reason, struct error *error)
+{
+    struct catalog *catalog = ((const struct provider_match *)match)->search->catalog;
+    bool is_fatal = pattern_is_literal(match->patterns[PART_PROVIDER]) &&
+                    (match->module->is_executable || *match->patterns[PART_MODULE]);
+    char *text = table_get_name(&catalog->damaged, reason);
+    if (!text) {
+        text = make_printable(arena_strdup(&catalog->arena, reason));
+        table_put_name(&catalog->damaged, arena_strdup(&catalog->arena, reason), text);
+        if (!is_fatal)
+            VECTOR_PUSH_IN(&catalog->arena, &catalog->refusals, text);
+    }
+    return !is_fatal || fail(error, "%s", text);
+}
+
+bool match_accepts(const struct match *match, const char *function, const char *name)
+{
+    return pattern_matches(match->patterns[PART_FUNCTION], function) &&
+           pattern_matches(match->patterns[PART_NAME], name);
+}
+
+bool match_provider_name(const struct match *match, const char *name)
+{
+    char with_pid[256];
+    snprintf(with_pid, sizeof with_pid, "%s%d", name, match->module->pid);
+    return pattern_matches(match->patterns[PART_PROVIDER], name) ||
+           pattern_matches(match->patterns[PART_PROVIDER], with_pid);
+}
+
+bool search_providers(const struct search *search, const struct module *module, struct error *error)
+{
+    const char *module_pattern = search->patterns[PART_MODULE];
+    if (module && !pattern_matches_module(module_pattern, module))
+        return true;
+    for (size_t at = 0; at < PROVIDER_COUNT; at++) {
+        const struct provider *provider = all_providers[at];
+        if (provider->is_per_process != (module != NULL) ||
+            !patterns_reach(search->patterns, provider) ||
+            (!module && !pattern_matches(module_pattern, provider->module ? provider->module : "")))
+            continue;
+        struct provider_match match = {
+            {&search->catalog->contexts[at], search->patterns, module}, search, at};
+        if (!provider->match(&match.match, error))
+            return false;
+    }
+    return true;
+}
+
+bool catalog_match_system(struct catalog *catalog, const struct probe_description *description,
+                          probe_list *found, struct error *error)
+{
+    return catalog_match_module(catalog, description, NULL, found, error);
+}
+
+bool catalog_match_module(struct catalog *catalog, const struct probe_description *description,
+                          const struct module *module, probe_list *found, struct error *error)
+{
+    struct search search = {.catalog = catalog, .patterns = description->parts, .found = found};
+    return search_providers(&search, module, error);
+}
+
+const refusal_list *catalog_refusals(const struct catalog *catalog)
+{
+    return &catalog->refusals;
+}
+
+const struct signature *catalog_signature(struct catalog *catalog, const struct probe *probe)
+{
+    static const struct signature none;
+    struct entry *entry = (struct entry *)probe;
+    const struct provider *provider = all_providers[entry->provider_index];
+    if (!entry->signature && provider->signature)
+        entry->signature =
+            provider->signature(&catalog->contexts[entry->provider_index], probe, entry->data);
+    if (!entry->signature)
+        entry->signature = &none;
+    return entry->signature;
+}

@@ -1,0 +1,43 @@
+/* What the files that implement catalog.h share. */
+#pragma once
+
+#include "lang/support/table.h"
+#include "providers/catalog.h"
+#include "providers/provider.h"
+
+enum {
+#define X(name) PROVIDER_INDEX_##name,
+    PROVIDERS(X)
+#undef X
+    PROVIDER_COUNT
+};
+
+extern const struct provider *const all_providers[PROVIDER_COUNT];
+
+struct catalog {
+    struct arena arena;
+    struct provider_context contexts[PROVIDER_COUNT];
+    struct table entries; /* every probe offered, by its object, key and names */
+    struct table damaged; /* the reasons for refused modules */
+    refusal_list refusals;
+    uint32_t last_id;
+};
+
+/* One search through the providers. It gathers probes, or with `visit`, only shows their names. */
+struct search {
+    struct catalog *catalog;
+    const char *const *patterns;
+    probe_list *found;
+    void (*visit)(void *context, const char *const parts[4]);
+    void *context;
+};
+
+/* Asks the system's providers, or with a module, those of processes. */
+bool search_providers(const struct search *search, const struct module *module,
+                      struct error *error);
+
+/* Whether the provider can have probes that match. */
+bool patterns_reach(const char *const *patterns, const struct provider *provider);
+bool pattern_matches_module(const char *pattern, const struct module *module);
+/* Whether other DTraces have a provider of this name for the kernel's own code. */
+bool is_kernel_provider(const char *name);

@@ -1,0 +1,149 @@
+/* What the provider and module parts of a description stand for. */
+#include "providers/catalog_internal.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    LONGEST_PID = 7
+};
+
+static const char *const kernel_providers[] = {
+    "fbt", "rawfbt", "sdt",   "rawtp", "io",      "lockstat", "cpc",       "ip",
+    "tcp", "udp",    "sctp",  "mib",   "sysinfo", "vminfo",   "vfs",       "fsinfo",
+    "nfs", "nfsv3",  "nfsv4", "iscsi", "fpuinfo", "kprobe",   "kretprobe", "sysevent",
+};
+
+/* Their probes may come with a library that is loaded after the start. */
+static const char *const runtimes[] = {
+    "hotspot", "hotspot_jni", "ruby", "python", "php", "postgresql", "mono", "method",
+};
+
+bool is_kernel_provider(const char *name)
+{
+    for (size_t at = 0; at < COUNT_OF(kernel_providers); at++)
+        if (strcmp(name, kernel_providers[at]) == 0)
+            return true;
+    return false;
+}
+
+/* The provider that the description singles out, or NULL. */
+static const struct provider *named_provider(const char *const *patterns)
+{
+    const char *pattern = patterns[PART_PROVIDER];
+    for (size_t at = 0; at < PROVIDER_COUNT; at++) {
+        const struct provider *provider = all_providers[at];
+        if (!*pattern && provider->owns_name && provider->owns_name(patterns[PART_NAME]))
+            return provider;
+        if (!*pattern && provider->module && strcmp(provider->module, patterns[PART_MODULE]) == 0)
+            return provider;
+        if (!provider->name || strncmp(pattern, provider->name, strlen(provider->name)) != 0)
+            continue;
+        const char *rest = pattern + strlen(provider->name);
+        if (!rest[strspn(rest, provider->is_per_process ? "0123456789*" : "*")])
+            return provider;
+    }
+    return NULL;
+}
+
+bool patterns_reach(const char *const *patterns, const struct provider *provider)
+{
+    const struct provider *named = named_provider(patterns);
+    if (named)
+        return provider == named;
+    if (provider->is_per_process)
+        return !provider->name && !is_kernel_provider(patterns[PART_PROVIDER]);
+    return pattern_matches(patterns[PART_PROVIDER], provider->name);
+}
+
+bool pattern_matches_module(const char *pattern, const struct module *module)
+{
+    if (module->is_executable && strcmp(pattern, "a.out") == 0)
+        return true;
+    if (strchr(pattern, '/'))
+        return pattern_matches(pattern, object_path(module->object));
+    const char *name = object_name(module->object);
+    size_t length = strlen(pattern);
+    /* libc for libc.so.6, and libruby for libruby-3.1.so. */
+    if (strncmp(name, pattern, length) == 0 &&
+        (name[length] == '.' || (name[length] == '-' && isdigit((unsigned char)name[length + 1]))))
+        return true;
+    return pattern_matches(pattern, name);
+}
+
+static size_t length_without_digits(const char *text)
+{
+    size_t length = strlen(text);
+    while (length && isdigit((unsigned char)text[length - 1]))
+        length--;
+    return length;
+}
+
+static bool is_our_child(pid_t pid)
+{
+    siginfo_t info;
+    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+/* Low numbers are mostly the kernel's threads, which have no program. */
+static bool runs_a_program(pid_t pid)
+{
+    char path[32], byte;
+    snprintf(path, sizeof path, "/proc/%d/exe", pid);
+    return pid > 9 && (readlink(path, &byte, 1) >= 0 || errno == EACCES);
+}
+
+/* The longest number at the end of the pattern that passes the test, or 0. */
+static pid_t find_pid(const char *pattern, bool (*test)(pid_t))
+{
+    for (const char *at = pattern + GREATER(length_without_digits(pattern), 1); *at; at++) {
+        pid_t pid = *at != '0' && strlen(at) <= LONGEST_PID ? (pid_t)strtol(at, NULL, 10) : 0;
+        if (pid && test(pid))
+            return pid;
+    }
+    return 0;
+}
+
+/* A name may end in digits of its own, so php71234 is whichever of its readings has a process. */
+static pid_t pid_in(const char *pattern, bool has_fixed_name)
+{
+    const char *digits = pattern + length_without_digits(pattern);
+    if (!*digits)
+        return 0;
+    pid_t pid = has_fixed_name ? 0 : find_pid(pattern, is_our_child);
+    if (!pid && !has_fixed_name)
+        pid = find_pid(pattern, runs_a_program);
+    if (!pid && (has_fixed_name || strlen(digits) > 3))
+        pid = (pid_t)LESSER(strtoul(digits, NULL, 10), INT32_MAX);
+    return pid;
+}
+
+enum reach catalog_reach(const struct probe_description *description, pid_t *pid)
+{
+    const char *pattern = description->parts[PART_PROVIDER];
+    const struct provider *named = named_provider(description->parts);
+    *pid = 0;
+    if ((named && !named->is_per_process) || is_kernel_provider(pattern))
+        return REACH_NONE;
+    *pid = pid_in(pattern, named != NULL);
+    if (*pid)
+        return REACH_ONE;
+    size_t length = strlen(pattern);
+    return length > 1 && pattern[length - 1] == '*' ? REACH_ALL : REACH_TARGETS;
+}
+
+bool catalog_expects_later(UNUSED struct catalog *catalog,
+                           const struct probe_description *description)
+{
+    const char *pattern = description->parts[PART_PROVIDER];
+    char *name = allocated(strndup(pattern, length_without_digits(pattern)));
+    bool is_runtime = false;
+    for (size_t at = 0; name[strspn(name, "*")] && at < COUNT_OF(runtimes); at++)
+        is_runtime |= pattern_matches(name, runtimes[at]);
+    free(name);
+    return is_runtime;
+}

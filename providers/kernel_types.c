@@ -1,0 +1,191 @@
+#include "providers/kernel_types.h"
+
+#include <bpf/btf.h>
+#include <errno.h>
+#include <string.h>
+
+struct kernel_types {
+    struct btf *btf;
+    int cause; /* why there is no BTF, once that is known */
+    struct arena arena;
+    const struct type **converted; /* by BTF id */
+};
+
+struct kernel_types *kernel_types_new(void)
+{
+    return allocated(calloc(1, sizeof(struct kernel_types)));
+}
+
+void kernel_types_free(struct kernel_types *types)
+{
+    if (!types)
+        return;
+    btf__free(types->btf);
+    arena_free(&types->arena);
+    free(types);
+}
+
+static bool load(struct kernel_types *types)
+{
+    if (!types->btf && !types->cause) {
+        types->btf = btf__parse_raw("/sys/kernel/btf/vmlinux");
+        types->cause = types->btf ? 0 : errno;
+    }
+    return types->btf != NULL;
+}
+
+static const char *name_at(const struct kernel_types *types, uint32_t offset)
+{
+    return offset ? btf__name_by_offset(types->btf, offset) : NULL;
+}
+
+static const struct type *convert(struct kernel_types *types, uint32_t id);
+
+static void load_members(struct type *type)
+{
+    struct kernel_types *types = type->loader;
+    const struct btf_type *record = btf__type_by_id(types->btf, (uint32_t)type->loader_id);
+    for (uint32_t at = 0; at < btf_vlen(record); at++) {
+        const struct btf_member *member = &btf_members(record)[at];
+        VECTOR_PUSH_IN(&types->arena, &type->members,
+                       (struct member){name_at(types, member->name_off),
+                                       convert(types, member->type),
+                                       btf_member_bit_offset(record, at),
+                                       btf_member_bitfield_size(record, at)});
+    }
+}
+
+static void read_enumerators(struct kernel_types *types, const struct btf_type *record,
+                             struct type *type)
+{
+    for (uint32_t at = 0; at < btf_vlen(record); at++) {
+        struct enumerator enumerator;
+        if (btf_is_enum64(record)) {
+            const struct btf_enum64 *wide = &btf_enum64(record)[at];
+            enumerator = (struct enumerator){name_at(types, wide->name_off),
+                                             (int64_t)btf_enum64_value(wide)};
+        } else {
+            const struct btf_enum *narrow = &btf_enum(record)[at];
+            int64_t value = type->is_signed ? (int64_t)narrow->val : (int64_t)(uint32_t)narrow->val;
+            enumerator = (struct enumerator){name_at(types, narrow->name_off), value};
+        }
+        VECTOR_PUSH_IN(&types->arena, &type->enumerators, enumerator);
+    }
+}
+
+/* Every cycle of types passes through a struct or a union, whose members wait. */
+static void describe(struct kernel_types *types, uint32_t id, struct type *type)
+{
+    const struct btf_type *record = btf__type_by_id(types->btf, id);
+    switch (btf_kind(record)) {
+    case BTF_KIND_INT:
+        type->kind = TYPE_INTEGER;
+        type->is_signed = btf_int_encoding(record) & BTF_INT_SIGNED;
+        type->is_char = type->size == 1 && !(btf_int_encoding(record) & BTF_INT_BOOL);
+        break;
+    case BTF_KIND_FLOAT:
+        type->kind = TYPE_FLOAT;
+        type->is_signed = true;
+        break;
+    case BTF_KIND_ENUM:
+    case BTF_KIND_ENUM64:
+        type->kind = TYPE_ENUM;
+        type->is_signed = btf_kflag(record);
+        read_enumerators(types, record, type);
+        break;
+    case BTF_KIND_STRUCT:
+    case BTF_KIND_UNION:
+        type->kind = btf_is_union(record) ? TYPE_UNION : TYPE_STRUCT;
+        type->load_members = load_members;
+        type->loader = types;
+        type->loader_id = id;
+        break;
+    case BTF_KIND_FWD:
+        type->kind = btf_kflag(record) ? TYPE_UNION : TYPE_STRUCT;
+        type->is_incomplete = true;
+        break;
+    case BTF_KIND_ARRAY:
+        type->kind = TYPE_ARRAY;
+        type->base = convert(types, btf_array(record)->type);
+        type->length = btf_array(record)->nelems;
+        break;
+    case BTF_KIND_PTR:
+    case BTF_KIND_TYPEDEF:
+    case BTF_KIND_FUNC_PROTO:
+        type->kind = btf_is_ptr(record)       ? TYPE_POINTER
+                     : btf_is_typedef(record) ? TYPE_TYPEDEF
+                                              : TYPE_FUNCTION;
+        type->base = convert(types, record->type);
+        break;
+    default:
+        type->kind = TYPE_VOID;
+    }
+}
+
+static const struct type *convert(struct kernel_types *types, uint32_t id)
+{
+    const struct btf_type *record = btf__type_by_id(types->btf, id);
+    if (!id || !record)
+        return type_void();
+    if (btf_is_mod(record))
+        return convert(types, record->type);
+    if (!types->converted[id]) {
+        struct type *type = ARENA_NEW(&types->arena, struct type);
+        types->converted[id] = type;
+        int64_t size = btf__resolve_size(types->btf, id);
+        int alignment = size < 0 ? 1 : btf__align_of(types->btf, id);
+        type->name = name_at(types, record->name_off);
+        type->size = (uint64_t)GREATER(size, 0);
+        type->alignment = (uint32_t)GREATER(alignment, 1);
+        describe(types, id, type);
+    }
+    return types->converted[id];
+}
+
+const struct type *kernel_types_find(struct kernel_types *types, enum type_kind kind,
+                                     const char *name)
+{
+    if (!load(types))
+        return NULL;
+    uint32_t btf_kind = kind == TYPE_STRUCT  ? BTF_KIND_STRUCT
+                        : kind == TYPE_UNION ? BTF_KIND_UNION
+                        : kind == TYPE_ENUM  ? BTF_KIND_ENUM
+                                             : BTF_KIND_TYPEDEF;
+    int id = btf__find_by_name_kind(types->btf, name, btf_kind);
+    if (id < 0 && kind == TYPE_ENUM)
+        id = btf__find_by_name_kind(types->btf, name, BTF_KIND_ENUM64);
+    if (id < 0)
+        return NULL;
+    if (!types->converted)
+        types->converted =
+            ARENA_ARRAY(&types->arena, const struct type *, btf__type_cnt(types->btf));
+    return convert(types, (uint32_t)id);
+}
+
+static bool find_member(const struct type *record, const char *name, uint64_t *bit_offset)
+{
+    VECTOR_EACH (member, &type_resolve(record)->members) {
+        if (member->name ? strcmp(member->name, name) == 0
+                         : find_member(member->type, name, bit_offset)) {
+            *bit_offset += member->bit_offset;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool kernel_types_offset(struct kernel_types *types, const char *struct_name, const char *member,
+                         uint32_t *offset, struct error *error)
+{
+    if (!load(types))
+        return fail(error,
+                    "cannot read the kernel's types from /sys/kernel/btf/vmlinux, which "
+                    "CONFIG_DEBUG_INFO_BTF provides: %s",
+                    strerror(types->cause));
+    const struct type *record = kernel_types_find(types, TYPE_STRUCT, struct_name);
+    uint64_t bit_offset = 0;
+    if (!record || !find_member(record, member, &bit_offset))
+        return fail(error, "this kernel has no member %s in struct %s", member, struct_name);
+    *offset = (uint32_t)(bit_offset / 8);
+    return true;
+}

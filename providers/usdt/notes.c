@@ -1,0 +1,92 @@
+#include "providers/usdt/notes.h"
+
+#include <gelf.h>
+#include <string.h>
+
+enum {
+    NOTE_TYPE = 3,
+    LONGEST_TEXT = 4096,
+};
+
+static const char OWNER[] = "stapsdt";
+
+char *with_dashes(struct arena *arena, const char *name)
+{
+    char *copy = arena_alloc(arena, strlen(name) + 1);
+    for (char *out = copy; *name; out++) {
+        bool is_dash = name[0] == '_' && name[1] == '_';
+        *out = (char)(is_dash ? '-' : *name);
+        name += is_dash ? 2 : 1;
+    }
+    return copy;
+}
+
+/* Three addresses and three strings. `base` is where .stapsdt.base is now, or NULL. */
+static bool read_note(const char *bytes, size_t size, const uint64_t *base, struct note *note)
+{
+    struct {
+        uint64_t site, base, semaphore;
+    } addresses;
+    if (size < sizeof addresses)
+        return false;
+    memcpy(&addresses, bytes, sizeof addresses);
+    uint64_t moved = base && addresses.base ? *base - addresses.base : 0;
+    note->address = addresses.site ? addresses.site + moved : 0;
+    note->semaphore = addresses.semaphore ? addresses.semaphore + moved : 0;
+
+    const char **texts[] = {&note->provider, &note->name, &note->arguments};
+    size_t offset = sizeof addresses;
+    for (size_t at = 0; at < COUNT_OF(texts); at++) {
+        size_t room = LESSER(size - offset, LONGEST_TEXT);
+        size_t length = strnlen(bytes + offset, room);
+        if (length == room)
+            return false;
+        *texts[at] = bytes + offset;
+        offset += length + 1;
+    }
+    return *note->provider && *note->name;
+}
+
+static bool fail_note(const struct object *object, size_t offset, struct error *error)
+{
+    return fail(error,
+                "%s is truncated or malformed: cannot read the note at byte %zu of "
+                ".note.stapsdt",
+                object_path(object), offset);
+}
+
+bool notes_read(const struct object *object, struct arena *arena, note_list *notes,
+                struct error *error)
+{
+    if (!object_check_sections(object, error))
+        return false;
+    Elf64_Shdr header;
+    Elf_Scn *section = object_section(object, ".note.stapsdt", &header);
+    if (!section || !header.sh_size)
+        return true;
+    Elf_Data *data = object_section_data(object, section);
+    if (!data)
+        return fail_note(object, 0, error);
+    const uint64_t *base =
+        object_section(object, ".stapsdt.base", &header) ? &header.sh_addr : NULL;
+
+    const char *bytes = data->d_buf;
+    for (size_t offset = 0, next; offset < data->d_size; offset = next) {
+        GElf_Nhdr head;
+        size_t owner, body;
+        next = gelf_getnote(data, offset, &head, &owner, &body);
+        if (!next)
+            return fail_note(object, offset, error);
+        if (head.n_type != NOTE_TYPE || head.n_namesz != sizeof OWNER ||
+            memcmp(bytes + owner, OWNER, sizeof OWNER) != 0)
+            continue;
+        struct note note;
+        if (!read_note(bytes + body, head.n_descsz, base, &note))
+            return fail_note(object, offset, error);
+        note.name = with_dashes(arena, note.name);
+        /* A linker leaves 0 in the note of code that it has discarded. */
+        if (note.address)
+            VECTOR_PUSH_IN(arena, notes, note);
+    }
+    return true;
+}

@@ -1,0 +1,152 @@
+#include "runtime/target/command.h"
+
+#include "providers/file.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <paths.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    /* The kernel's own limits. */
+    LONGEST_FIRST_LINE = 256,
+    DEEPEST_SCRIPT = 5,
+};
+
+static const char BLANKS[] = " \t\r\n";
+
+static const char *const launchers[] = {
+    "bash",    "busybox", "chroot",  "chrt",  "dash",    "doas",    "env",     "flock",
+    "ionice",  "ksh",     "nice",    "nohup", "nsenter", "numactl", "prlimit", "runuser",
+    "setarch", "setpriv", "setsid",  "sh",    "stdbuf",  "su",      "sudo",    "taskset",
+    "time",    "timeout", "unshare", "xargs", "zsh",
+};
+
+/* Copies a word, and moves past it. Gives the quote that is left open, or 0. */
+static char take_word(const char **line, char **out)
+{
+    char quote = 0;
+    const char *at = *line;
+    for (; *at && (quote || !strchr(BLANKS, *at)); at++) {
+        if (quote ? *at == quote : *at == '\'' || *at == '"') {
+            quote = (char)(quote ? 0 : *at);
+        } else if (*at == '\\' && at[1] && quote != '\'' && (!quote || strchr("\"\\$`\n", at[1]))) {
+            if (*++at != '\n')
+                *(*out)++ = *at;
+        } else {
+            *(*out)++ = *at;
+        }
+    }
+    *(*out)++ = '\0';
+    *line = at;
+    return quote;
+}
+
+bool command_split(const char *line, struct arena *arena, struct command *command,
+                   struct error *error)
+{
+    char *out = arena_alloc(arena, strlen(line) + 1);
+    for (const char *at = line; *(at += strspn(at, BLANKS));) {
+        if (at[0] == '\\' && at[1] == '\n') {
+            at += 2;
+            continue;
+        }
+        VECTOR_PUSH_IN(arena, &command->words, out);
+        char quote = take_word(&at, &out);
+        if (quote)
+            return fail(error, "the command has no closing %c: %s", quote, line);
+    }
+    if (!command->words.count)
+        return fail(error, "the command is empty");
+    VECTOR_PUSH_IN(arena, &command->words, NULL);
+    command->words.count--;
+    return true;
+}
+
+static bool is_runnable(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return false;
+    errno = S_ISDIR(status.st_mode) ? EISDIR : EACCES;
+    return S_ISREG(status.st_mode) && eaccess(path, X_OK) == 0;
+}
+
+static const char *search_path(const char *name, struct arena *arena, struct error *error)
+{
+    const char *folder = getenv("PATH") ? getenv("PATH") : _PATH_DEFPATH;
+    const char *forbidden = NULL;
+    for (;; folder++) {
+        int length = (int)strcspn(folder, ":");
+        const char *path =
+            arena_printf(arena, "%.*s%s/%s", length, folder, length ? "" : ".", name);
+        if (is_runnable(path))
+            return path;
+        if (errno == EACCES && !forbidden && access(path, F_OK) == 0)
+            forbidden = path;
+        folder += length;
+        if (!*folder)
+            break;
+    }
+    if (forbidden)
+        fail(error, "failed to execute %s: %s is not executable", name, forbidden);
+    else
+        fail(error, "failed to execute %s: no such command in PATH", name);
+    return NULL;
+}
+
+/* Gives the interpreter that a script names, and otherwise NULL. */
+static const char *read_interpreter(const char *path, struct arena *arena, bool *is_elf)
+{
+    char head[LONGEST_FIRST_LINE + 1] = "";
+    int fd = file_open_regular(AT_FDCWD, path);
+    bool is_read = fd >= 0 && read(fd, head, LONGEST_FIRST_LINE) > 0;
+    if (fd >= 0)
+        close(fd);
+    *is_elf = memcmp(head, ELFMAG, SELFMAG) == 0;
+    if (!is_read || strncmp(head, "#!", 2) != 0)
+        return NULL;
+    const char *name = head + 2 + strspn(head + 2, " \t");
+    return arena_strndup(arena, name, strcspn(name, " \t\n"));
+}
+
+static bool is_launcher(const char *path)
+{
+    for (size_t at = 0; at < COUNT_OF(launchers); at++)
+        if (strcmp(basename(path), launchers[at]) == 0)
+            return true;
+    return false;
+}
+
+bool command_resolve(struct command *command, struct arena *arena, struct error *error)
+{
+    const char *name = command->words.items[0];
+    command->path = strchr(name, '/') ? name : search_path(name, arena, error);
+    if (!command->path)
+        return false;
+    if (!is_runnable(command->path))
+        return fail_errno(error, "failed to execute %s", name);
+
+    const char *program = command->path;
+    bool is_elf = false;
+    for (int depth = 0; depth <= DEEPEST_SCRIPT; depth++) {
+        const char *interpreter = read_interpreter(program, arena, &is_elf);
+        if (!interpreter)
+            break;
+        if (strchr(interpreter, '\r'))
+            return fail(error,
+                        "failed to execute %s: the kernel cannot run a #! line that ends in "
+                        "a carriage return",
+                        name);
+        if (!is_runnable(interpreter))
+            return fail_errno(error, "failed to execute %s: its interpreter %s", name, interpreter);
+        program = interpreter;
+    }
+    /* The kernel may know how to run other formats. */
+    command->program = is_elf ? program : NULL;
+    command->is_wrapper = command->program != command->path || is_launcher(program);
+    return true;
+}

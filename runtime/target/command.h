@@ -1,0 +1,18 @@
+/* The command line of -c: its words, and the program that it runs. */
+#pragma once
+
+#include "lang/support/error.h"
+#include "lang/support/vector.h"
+
+struct command {
+    VECTOR(char *) words; /* followed by a NULL */
+    const char *path;     /* the first word, found in PATH */
+    const char *program;  /* the ELF file to be loaded: the path, a script's interpreter, or NULL */
+    bool is_wrapper;
+};
+
+/* Quotes and backslashes work as in the shell. Everything is put in the arena. */
+bool command_split(const char *line, struct arena *arena, struct command *command,
+                   struct error *error);
+/* Fills in the rest, or says why the command cannot run. */
+bool command_resolve(struct command *command, struct arena *arena, struct error *error);

@@ -1,0 +1,118 @@
+#include "runtime/target/predict.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    PATIENCE_MILLISECONDS = 5000,
+    LONGEST_LISTING = 1024 * 1024,
+    READ_SIZE = 4096,
+};
+
+typedef VECTOR(char) text_buffer;
+
+/* Under its real name, which is the one that the process will show. */
+static const struct object *open_real(const char *path, struct object_cache *cache,
+                                      struct error *error)
+{
+    char real[PATH_MAX];
+    return object_open(cache, path, realpath(path, real) ? real : path, error);
+}
+
+static pid_t spawn_listing(const char *loader, const char *program, int out)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+    char *const words[] = {(char *)loader, "--list", (char *)program, NULL};
+    pid_t pid;
+    int cause = posix_spawn(&pid, loader, &actions, NULL, words, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    return cause ? -1 : pid;
+}
+
+/* A loader that fails here will fail again when the command runs, and say why itself. */
+static void read_listing(const char *loader, const char *program, text_buffer *text)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return;
+    pid_t pid = spawn_listing(loader, program, ends[1]);
+    close(ends[1]);
+    struct pollfd input = {.fd = ends[0], .events = POLLIN};
+    while (text->count < LONGEST_LISTING && poll(&input, 1, PATIENCE_MILLISECONDS) > 0) {
+        VECTOR_RESERVE(text, text->count + READ_SIZE);
+        ssize_t size = read(ends[0], text->items + text->count, READ_SIZE);
+        if (size <= 0)
+            break;
+        text->count += (size_t)size;
+    }
+    close(ends[0]);
+    if (pid > 0) {
+        /* It waits for ever if a library is a FIFO. */
+        if (!(input.revents & POLLHUP))
+            kill(pid, SIGKILL);
+        waitpid(pid, NULL, 0);
+    }
+}
+
+/* [name " => "] path " (0x" address ")" */
+static const char *path_in(char *line)
+{
+    char *end = strrchr(line, '(');
+    if (!end || end == line || strncmp(end - 1, " (0x", 4) != 0)
+        return NULL;
+    end[-1] = '\0';
+    const char *arrow = strstr(line, " => ");
+    const char *path = arrow ? arrow + 4 : line + strspn(line, "\t");
+    return arrow || strchr(path, '/') ? path : NULL;
+}
+
+static void add_library(module_list *modules, pid_t pid, const struct object *object)
+{
+    VECTOR_EACH (module, modules)
+        if (module->object == object && module->pid == pid)
+            return;
+    if (object)
+        VECTOR_PUSH(modules, (struct module){pid, object, false});
+}
+
+bool predict_modules(const char *program, pid_t pid, struct object_cache *cache,
+                     module_list *modules, struct error *error)
+{
+    const struct object *executable = open_real(program, cache, error);
+    if (!executable)
+        return false;
+    VECTOR_PUSH(modules, (struct module){pid, executable, true});
+    const char *loader = object_interpreter(executable);
+    if (!loader)
+        return true;
+    struct error why;
+    const struct object *object = open_real(loader, cache, &why);
+    if (!object)
+        return fail(error, "failed to execute %s, for want of its loader: %s", program,
+                    why.message);
+    add_library(modules, pid, object);
+    /* The loaders of glibc and musl know --list; something else might run the program. */
+    if (strncmp(basename(loader), "ld-", 3) != 0)
+        return true;
+
+    char real[PATH_MAX];
+    text_buffer text = {0};
+    read_listing(loader, realpath(program, real) ? real : program, &text);
+    VECTOR_PUSH(&text, '\0');
+    for (char *rest = text.items; rest;) {
+        const char *path = path_in(strsep(&rest, "\n"));
+        if (path)
+            add_library(modules, pid, open_real(path, cache, &why));
+    }
+    VECTOR_FREE(&text);
+    return true;
+}

@@ -1,0 +1,8 @@
+/* What a program will have loaded when it starts, found without running any of it. */
+#pragma once
+
+#include "providers/object.h"
+
+/* Adds the executable, its loader and its libraries. */
+bool predict_modules(const char *program, pid_t pid, struct object_cache *cache,
+                     module_list *modules, struct error *error);

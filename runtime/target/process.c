@@ -1,0 +1,167 @@
+#include "runtime/target/process.h"
+
+#include "lang/support/table.h"
+#include "runtime/target/maps.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static void list_numbers(const char *folder, pid_list *pids)
+{
+    DIR *entries = opendir(folder);
+    if (!entries)
+        return;
+    for (const struct dirent *entry; (entry = readdir(entries));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (pid > 0)
+            VECTOR_PUSH(pids, pid);
+    }
+    closedir(entries);
+}
+
+void process_list_all(pid_list *pids)
+{
+    list_numbers("/proc", pids);
+}
+
+static bool stat_program(pid_t pid, struct stat *status)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/exe", pid);
+    return stat(path, status) == 0;
+}
+
+/* Once a process's first thread has ended, /proc shows its memory only under the others. */
+static pid_t live_thread(pid_t pid, struct stat *program)
+{
+    if (stat_program(pid, program))
+        return pid;
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    pid_list threads = {0};
+    list_numbers(path, &threads);
+    VECTOR_EACH (thread, &threads) {
+        if (stat_program(*thread, program)) {
+            pid = *thread;
+            break;
+        }
+    }
+    VECTOR_FREE(&threads);
+    return pid;
+}
+
+static bool has_inode(const char *path, uint64_t inode)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_ino == inode;
+}
+
+/* Without the right to follow map_files: by name, or by a descriptor that the process has kept. */
+static bool find_path(pid_t pid, const struct maps_line *line, char path[PATH_MAX])
+{
+    snprintf(path, PATH_MAX, "/proc/%d/root%s", pid, line->path);
+    if (has_inode(path, line->inode))
+        return true;
+    snprintf(path, PATH_MAX, "/proc/%d/exe", pid);
+    if (has_inode(path, line->inode))
+        return true;
+    snprintf(path, PATH_MAX, "/proc/%d/fd", pid);
+    pid_list descriptors = {0};
+    list_numbers(path, &descriptors);
+    bool is_found = false;
+    for (size_t at = 0; !is_found && at < descriptors.count; at++) {
+        snprintf(path, PATH_MAX, "/proc/%d/fd/%d", pid, descriptors.items[at]);
+        is_found = has_inode(path, line->inode);
+    }
+    VECTOR_FREE(&descriptors);
+    return is_found;
+}
+
+static const struct object *open_mapped(pid_t pid, const struct maps_line *line,
+                                        struct object_cache *cache, struct error *error)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid, line->start,
+             line->end);
+    errno = 0;
+    const struct object *object = object_open_for(cache, pid, path, line->path, error);
+    /* The range is gone if the process has just changed part of it. */
+    if (!object && (errno == EPERM || errno == EACCES || errno == ENOENT) &&
+        find_path(pid, line, path))
+        object = object_open_for(cache, pid, path, line->path, error);
+    return object;
+}
+
+static bool read_mappings(pid_t pid, pid_t thread, struct object_cache *cache,
+                          mapping_list *mappings, struct error *error)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/maps", thread);
+    FILE *maps = fopen(path, "re");
+    if (!maps)
+        return errno == ENOENT ? fail(error, "there is no process %d", pid)
+                               : fail_errno(error, "cannot read the memory map of process %d", pid);
+    /* stdio would ask /proc for 1 KiB at a time. */
+    char buffer[16 * 1024];
+    setvbuf(maps, buffer, _IOFBF, sizeof buffer);
+
+    bool ok = true;
+    char *text = NULL;
+    for (size_t room = 0; ok && getline(&text, &room, maps) > 0;) {
+        text[strcspn(text, "\n")] = '\0';
+        struct maps_line line;
+        if (!maps_parse_line(text, &line) || !line.is_executable)
+            continue;
+        struct mapping mapping = {line.start, line.end, line.file_offset, NULL};
+        if (line.path[0] == '/') {
+            mapping.object = open_mapped(thread, &line, cache, error);
+            /* Not every file is ELF, but to pass over one that may be would lose its probes. */
+            ok = mapping.object || (errno != EMFILE && errno != ENFILE);
+        }
+        VECTOR_PUSH(mappings, mapping);
+    }
+    free(text);
+    fclose(maps);
+    return ok;
+}
+
+bool process_mappings(pid_t pid, struct object_cache *cache, mapping_list *mappings,
+                      struct error *error)
+{
+    struct stat program;
+    return read_mappings(pid, live_thread(pid, &program), cache, mappings, error);
+}
+
+static bool is_file(const struct object *object, const struct stat *file)
+{
+    struct stat status;
+    return fstat(object_fd(object), &status) == 0 && status.st_dev == file->st_dev &&
+           status.st_ino == file->st_ino;
+}
+
+bool process_modules(pid_t pid, struct object_cache *cache, module_list *modules,
+                     struct error *error)
+{
+    struct stat program = {0};
+    mapping_list mappings = {0};
+    bool ok = read_mappings(pid, live_thread(pid, &program), cache, &mappings, error);
+    struct table seen = {0};
+    bool has_program = false;
+    VECTOR_EACH (mapping, &mappings) {
+        if (!mapping->object || table_get(&seen, &mapping->object, sizeof(void *)))
+            continue;
+        table_put(&seen, &mapping->object, sizeof(void *), mapping);
+        bool is_program = !has_program && is_file(mapping->object, &program);
+        has_program |= is_program;
+        VECTOR_PUSH(modules, (struct module){pid, mapping->object, is_program});
+    }
+    table_free(&seen);
+    VECTOR_FREE(&mappings);
+    return ok;
+}

@@ -1,0 +1,238 @@
+#include "runtime/target/target.h"
+
+#include "runtime/target/command.h"
+#include "runtime/target/predict.h"
+#include "runtime/target/process.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    /* After this long at the brink, the child takes it that dtracy has died. */
+    LONGEST_SPIN_SECONDS = 10,
+    STATUS_NOT_RUN = 127,
+};
+
+/* Shared with the child, which must signal and wait without a system call. */
+struct gate {
+    atomic_bool is_awake, is_open;
+    atomic_int cause; /* the errno of a failure to run the command */
+};
+
+struct target {
+    pid_t pid;
+    int pidfd;
+    bool is_unreaped_child;
+
+    struct arena arena;
+    struct command command;
+    struct gate *gate;
+    int channel; /* a byte wakes the child, whose exec closes it; -1 once it has been started */
+    module_list predicted;
+};
+
+static time_t coarse_seconds(void)
+{
+    /* Unlike the fine clocks, this one never needs a system call. */
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec;
+}
+
+static void run_child(const struct command *command, struct gate *gate, int channel)
+{
+    char byte;
+    if (TEMP_FAILURE_RETRY(read(channel, &byte, 1)) != 1)
+        return;
+    time_t deadline = coarse_seconds() + LONGEST_SPIN_SECONDS;
+    gate->is_awake = true;
+    while (!gate->is_open) {
+        if (coarse_seconds() > deadline) {
+            gate->cause = ETIMEDOUT;
+            return;
+        }
+    }
+    execve(command->path, command->words.items, environ);
+    gate->cause = errno;
+}
+
+static struct target *target_new(void)
+{
+    struct target *target = allocated(calloc(1, sizeof *target));
+    target->pidfd = target->channel = -1;
+    return target;
+}
+
+static bool watch(struct target *target, struct error *error)
+{
+    target->pidfd = (int)syscall(SYS_pidfd_open, target->pid, 0);
+    if (target->pidfd >= 0)
+        return true;
+    if (errno == ESRCH || target->pid <= 0)
+        return fail(error, "failed to grab pid %d: there is no such process", target->pid);
+    if (errno == EINVAL || errno == ENOENT)
+        return fail(error, "failed to grab pid %d: it is a thread, not a process", target->pid);
+    return fail_errno(error, "failed to grab pid %d", target->pid);
+}
+
+static bool fork_child(struct target *target, struct error *error)
+{
+    void *page =
+        mmap(NULL, sizeof *target->gate, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    int ends[2];
+    target->gate = page == MAP_FAILED ? NULL : page;
+    if (!target->gate || socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return fail_errno(error, "cannot make a process for %s", target->command.path);
+    target->pid = fork();
+    if (target->pid == 0) {
+        close(ends[0]);
+        run_child(&target->command, target->gate, ends[1]);
+        _exit(STATUS_NOT_RUN);
+    }
+    target->is_unreaped_child = target->pid > 0;
+    if (target->pid < 0)
+        fail_errno(error, "cannot make a process for %s", target->command.path);
+    target->channel = ends[0];
+    close(ends[1]);
+    return target->is_unreaped_child;
+}
+
+struct target *target_create(const char *command, struct error *error)
+{
+    struct target *target = target_new();
+    if (command_split(command, &target->arena, &target->command, error) &&
+        command_resolve(&target->command, &target->arena, error) && fork_child(target, error) &&
+        watch(target, error))
+        return target;
+    target_free(target);
+    return NULL;
+}
+
+static bool has_ended(const struct target *target, long patience_nanoseconds)
+{
+    struct pollfd end = {.fd = target->pidfd, .events = POLLIN};
+    return ppoll(&end, 1, &(struct timespec){.tv_nsec = patience_nanoseconds}, NULL) > 0;
+}
+
+struct target *target_grab(pid_t pid, struct error *error)
+{
+    struct target *target = target_new();
+    target->pid = pid;
+    if (watch(target, error) &&
+        (!has_ended(target, 0) || fail(error, "failed to grab pid %d: it has ended", pid)))
+        return target;
+    target_free(target);
+    return NULL;
+}
+
+bool target_start(struct target *target, void (*on_brink)(void *context), void *context,
+                  struct error *error)
+{
+    if (!target_is_waiting(target))
+        return true;
+    struct gate *gate = target->gate;
+    char byte = 0;
+    send(target->channel, &byte, 1, MSG_NOSIGNAL);
+    while (!gate->is_awake)
+        if (has_ended(target, 10000))
+            return fail(error, "failed to execute %s: its process ended before the start",
+                        target->command.path);
+    if (on_brink)
+        on_brink(context);
+    gate->is_open = true;
+
+    while (read(target->channel, &byte, 1) < 0 && errno == EINTR) {
+    }
+    close(target->channel);
+    target->channel = -1;
+    errno = gate->cause;
+    return !errno || fail_errno(error, "failed to execute %s", target->command.path);
+}
+
+pid_t target_pid(const struct target *target)
+{
+    return target->pid;
+}
+
+bool target_is_waiting(const struct target *target)
+{
+    return target->channel >= 0;
+}
+
+int target_fd(const struct target *target)
+{
+    return target->pidfd;
+}
+
+/* The status is 0 unless it is ours to know. */
+static int reap(struct target *target)
+{
+    int status = 0;
+    if (target->is_unreaped_child)
+        TEMP_FAILURE_RETRY(waitpid(target->pid, &status, 0));
+    target->is_unreaped_child = false;
+    return status;
+}
+
+void target_reap(struct target *target, char *text, size_t size)
+{
+    int status = reap(target);
+    const char *name = WIFSIGNALED(status) ? sigabbrev_np(WTERMSIG(status)) : NULL;
+    if (name)
+        snprintf(text, size, "terminated by SIG%s", name);
+    else if (WIFSIGNALED(status))
+        snprintf(text, size, "terminated by signal %d", WTERMSIG(status));
+    else if (WEXITSTATUS(status))
+        snprintf(text, size, "exited with status %d", WEXITSTATUS(status));
+    else
+        snprintf(text, size, "has exited");
+}
+
+bool target_modules(struct target *target, struct object_cache *cache, module_list *modules,
+                    struct error *error)
+{
+    if (!target_is_waiting(target))
+        return process_modules(target->pid, cache, modules, error);
+    if (target->command.program && !target->predicted.count &&
+        !predict_modules(target->command.program, target->pid, cache, &target->predicted, error)) {
+        target->predicted.count = 0;
+        return false;
+    }
+    VECTOR_EACH (module, &target->predicted)
+        VECTOR_PUSH(modules, *module);
+    return true;
+}
+
+bool target_is_wrapper(const struct target *target)
+{
+    return target->command.is_wrapper;
+}
+
+void target_free(struct target *target)
+{
+    if (!target)
+        return;
+    /* With SIGCHLD ignored, an ended child's number may be another process's by now. */
+    if (target->is_unreaped_child && !has_ended(target, 0))
+        kill(target->pid, SIGKILL);
+    reap(target);
+    if (target->pidfd >= 0)
+        close(target->pidfd);
+    if (target->channel >= 0)
+        close(target->channel);
+    if (target->gate)
+        munmap(target->gate, sizeof *target->gate);
+    VECTOR_FREE(&target->predicted);
+    arena_free(&target->arena);
+    free(target);
+}
