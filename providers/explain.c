@@ -228,7 +228,9 @@ void catalog_explain_no_match(struct catalog *catalog, const struct probe_descri
                               const module_list *modules, char *text, size_t size)
 {
     FILE *out = allocated(fmemopen(text, size, "w"));
-    explain(catalog, description->parts, modules ? modules : &(module_list){0}, out);
+    pid_t pid;
+    bool has_modules = modules && catalog_reach(description, &pid) != REACH_NONE;
+    explain(catalog, description->parts, has_modules ? modules : &(module_list){0}, out);
     fclose(out);
     text[size - 1] = '\0';
     make_printable(text);

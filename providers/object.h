@@ -63,6 +63,12 @@ const symbol_list *object_symbols(const struct object *object);
 const struct symbol *object_symbol_named(const struct object *object, const char *name);
 /* The symbol that covers the address; among aliases, the one that users know best. */
 const struct symbol *object_symbol_at(const struct object *object, uint64_t address);
+/*
+ * Likewise for a few addresses, in rising order, at a fraction of the cost of sorting all symbols.
+ * `found` starts zeroed, and a name stays NULL where there is no symbol.
+ */
+void object_symbols_at(const struct object *object, const uint64_t *addresses, size_t count,
+                       struct symbol *found);
 
 /* The separate debug file, found by build-id or debuglink, or NULL. */
 const struct object *object_debug_file(const struct object *object);

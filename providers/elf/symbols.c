@@ -78,13 +78,13 @@ static struct symbol read_symbol(struct object *object, const struct symbol_tabl
     return symbol;
 }
 
-static void add_table(struct object *object, const struct object *file, uint32_t type)
+/* The full table, from the debug file if need be, and the dynamic one. */
+static void find_tables(const struct object *object, struct symbol_table tables[2])
 {
-    struct symbol_table table = find_table(file, type);
-    VECTOR_RESERVE(&object->symbols, object->symbols.count + table.count);
-    for (size_t index = 0; index < table.count; index++)
-        if (names_an_address(&table, &table.entries[index]))
-            object->symbols.items[object->symbols.count++] = read_symbol(object, &table, index);
+    tables[0] = find_table(object, SHT_SYMTAB);
+    if (!tables[0].count && object_debug_file(object))
+        tables[0] = find_table(object_debug_file(object), SHT_SYMTAB);
+    tables[1] = find_table(object, SHT_DYNSYM);
 }
 
 /* Negative if users know `a` better: malloc before __libc_malloc, free before cfree. */
@@ -126,11 +126,13 @@ static bool repeats_alias(const struct symbol *kept, size_t count, const struct 
 static void load_symbols(struct object *object)
 {
     symbol_list *symbols = &object->symbols;
-    add_table(object, object, SHT_SYMTAB);
-    const struct object *debug_file = symbols->count ? NULL : object_debug_file(object);
-    if (debug_file)
-        add_table(object, debug_file, SHT_SYMTAB);
-    add_table(object, object, SHT_DYNSYM);
+    struct symbol_table tables[2];
+    find_tables(object, tables);
+    VECTOR_RESERVE(symbols, tables[0].count + tables[1].count);
+    for (const struct symbol_table *table = tables; table < tables + 2; table++)
+        for (size_t index = 0; index < table->count; index++)
+            if (names_an_address(table, &table->entries[index]))
+                symbols->items[symbols->count++] = read_symbol(object, table, index);
 
     qsort(symbols->items, symbols->count, sizeof *symbols->items, compare_places);
     size_t kept = 0;
@@ -189,4 +191,40 @@ const struct symbol *object_symbol_at(const struct object *object, uint64_t addr
             best = symbol;
     }
     return best;
+}
+
+static size_t count_below(const uint64_t *addresses, size_t count, uint64_t address)
+{
+    size_t below = 0;
+    while (below < count) {
+        size_t middle = below + (count - below) / 2;
+        if (addresses[middle] < address)
+            below = middle + 1;
+        else
+            count = middle;
+    }
+    return below;
+}
+
+void object_symbols_at(const struct object *object, const uint64_t *addresses, size_t count,
+                       struct symbol *found)
+{
+    struct object *locked = object_lock(object);
+    struct symbol_table tables[2];
+    find_tables(object, tables);
+    for (const struct symbol_table *table = tables; table < tables + 2; table++) {
+        for (size_t index = 0; index < table->count; index++) {
+            const Elf64_Sym *entry = &table->entries[index];
+            size_t at = count_below(addresses, count, entry->st_value);
+            if (at == count || addresses[at] - entry->st_value >= entry->st_size ||
+                !names_an_address(table, entry))
+                continue;
+            struct symbol symbol = read_symbol(locked, table, index);
+            for (; at < count && addresses[at] - symbol.address < symbol.size; at++)
+                if (!found[at].name || found[at].address < symbol.address ||
+                    (found[at].address == symbol.address && compare_fame(&symbol, &found[at]) < 0))
+                    found[at] = symbol;
+        }
+    }
+    object_unlock(locked);
 }

@@ -18,7 +18,7 @@ struct spot {
     VECTOR(const struct note *) notes;
 };
 
-/* The notes of one provider and name. Spots take symbols, so they are found on the first match. */
+/* The notes of one provider and name. Its spots are found when it first matches. */
 struct family {
     const struct note *notes;
     size_t count;
@@ -28,7 +28,11 @@ struct family {
 struct noted_object {
     const struct object *object;
     const char *damage; /* why its notes cannot be read, or NULL */
+    note_list notes;    /* by provider, name and address */
     VECTOR(struct family) families;
+    /* The notes' addresses in rising order, and their symbols; found on the first match. */
+    uint64_t *addresses;
+    struct symbol *symbols;
 };
 
 static int compare_names(const struct note *a, const struct note *b)
@@ -37,11 +41,17 @@ static int compare_names(const struct note *a, const struct note *b)
     return order ? order : strcmp(a->name, b->name);
 }
 
+static int compare_addresses(const void *left, const void *right)
+{
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
 static int compare_notes(const void *left, const void *right)
 {
     const struct note *a = left, *b = right;
     int order = compare_names(a, b);
-    return order ? order : (a->address > b->address) - (a->address < b->address);
+    return order ? order : compare_addresses(&a->address, &b->address);
 }
 
 static void read_families(struct noted_object *noted, struct arena *arena)
@@ -53,6 +63,7 @@ static void read_families(struct noted_object *noted, struct arena *arena)
     if (noted->damage || !notes.count)
         return;
     qsort(notes.items, notes.count, sizeof *notes.items, compare_notes);
+    noted->notes = notes;
     VECTOR_EACH (note, &notes) {
         if (note == notes.items || compare_names(note - 1, note) != 0)
             VECTOR_PUSH_IN(arena, &noted->families, (struct family){.notes = note});
@@ -74,13 +85,28 @@ static struct noted_object *notes_of(struct provider_context *context, const str
     return noted;
 }
 
+static const char *symbol_name_at(struct noted_object *noted, uint64_t address, struct arena *arena)
+{
+    size_t count = noted->notes.count;
+    if (!noted->addresses) {
+        noted->addresses = ARENA_ARRAY(arena, uint64_t, count);
+        noted->symbols = ARENA_ARRAY(arena, struct symbol, count);
+        for (size_t at = 0; at < count; at++)
+            noted->addresses[at] = noted->notes.items[at].address;
+        qsort(noted->addresses, count, sizeof address, compare_addresses);
+        object_symbols_at(noted->object, noted->addresses, count, noted->symbols);
+    }
+    const uint64_t *found =
+        bsearch(&address, noted->addresses, count, sizeof address, compare_addresses);
+    const char *name = noted->symbols[found - noted->addresses].name;
+    return name ? name : "";
+}
+
 /* The function as its author named it: the same for the parts and copies that a compiler makes. */
-static const char *function_at(const struct object *object, uint64_t address, struct arena *arena)
+static const char *source_name(const char *name, struct arena *arena)
 {
     static const char *const suffixes[] = {".cold",     ".part.", ".isra.",     ".constprop.",
                                            ".lto_priv", ".llvm.", ".localalias"};
-    const struct symbol *symbol = object_symbol_at(object, address);
-    const char *name = symbol ? symbol->name : "";
     size_t length = strlen(name);
     for (size_t at = 0; at < COUNT_OF(suffixes); at++) {
         const char *suffix = strstr(name, suffixes[at]);
@@ -90,18 +116,18 @@ static const char *function_at(const struct object *object, uint64_t address, st
     return arena_strndup(arena, name, length);
 }
 
-static void find_spots(struct family *family, const struct object *object, struct arena *arena)
+static void find_spots(struct family *family, struct noted_object *noted, struct arena *arena)
 {
     struct table spots = {0};
     for (const struct note *note = family->notes; note < family->notes + family->count; note++) {
         /* A linker that folds identical functions keeps the notes of both. */
         if (note > family->notes && note->address == note[-1].address)
             continue;
-        const char *function = function_at(object, note->address, arena);
+        const char *function = source_name(symbol_name_at(noted, note->address, arena), arena);
         struct spot *spot = table_get_name(&spots, function);
         if (!spot) {
             spot = ARENA_NEW(arena, struct spot);
-            *spot = (struct spot){.object = object, .function = function};
+            *spot = (struct spot){.object = noted->object, .function = function};
             table_put_name(&spots, function, spot);
             VECTOR_PUSH_IN(arena, &family->spots, spot);
         }
@@ -110,10 +136,11 @@ static void find_spots(struct family *family, const struct object *object, struc
     table_free(&spots);
 }
 
-static bool offer_family(struct match *match, struct family *family, struct error *error)
+static bool offer_family(struct match *match, struct noted_object *noted, struct family *family,
+                         struct error *error)
 {
     if (!family->spots.count)
-        find_spots(family, match->module->object, match->context->arena);
+        find_spots(family, noted, match->context->arena);
     VECTOR_EACH (spot, &family->spots) {
         struct offer offer = {
             .parts = {family->notes->provider, NULL, (*spot)->function, family->notes->name},
@@ -137,7 +164,7 @@ static bool match_usdt(struct match *match, struct error *error)
     VECTOR_EACH (family, &noted->families)
         if (pattern_matches(name, family->notes->name) &&
             match_provider_name(match, family->notes->provider) &&
-            !offer_family(match, family, error))
+            !offer_family(match, noted, family, error))
             return false;
     return true;
 }

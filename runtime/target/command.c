@@ -77,7 +77,9 @@ static bool is_runnable(const char *path)
 
 static const char *search_path(const char *name, struct arena *arena, struct error *error)
 {
-    const char *folder = getenv("PATH") ? getenv("PATH") : _PATH_DEFPATH;
+    const char *folder = getenv("PATH");
+    if (!folder)
+        folder = _PATH_DEFPATH;
     const char *forbidden = NULL;
     for (;; folder++) {
         int length = (int)strcspn(folder, ":");
