@@ -14,4 +14,5 @@ EXTRA_DIST =
 include lang/local.mk
 include providers/local.mk
 include runtime/local.mk
+include scripts/local.mk
 include tests/local.mk

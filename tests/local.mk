@@ -6,6 +6,12 @@ tests/%_test: tests/%_test.c libdtracy.a $(wildcard $(srcdir)/tests/*/*.h)
 	$(AM_V_CC)$(MKDIR_P) $(@D) && $(COMPILE) -c -o $@.o $<
 	$(AM_V_CCLD)$(CC) $(AM_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $@.o $(LDADD) $(LIBS)
 
+# See tests/bench/README.md.
+bench: all
+	@BUILD=$(abs_builddir) PYTHONPATH=$(srcdir)/tests METHODS_SCRIPT='$(METHODS_SCRIPT)' \
+		$(PYTHON) -m bench --bpftrace='$(BPFTRACE)' --dtrace='$(DTRACE)' \
+		$(ROUNDS:%=--rounds=%) $(ROWS:%='%')
+
 # `make lint ONLY='lang tests/lang'` narrows the search; `make format` takes ONLY too.
 ONLY = lang providers runtime libexec scripts tests bootstrap .ci
 sources_named = $(shell cd $(srcdir) && find $(ONLY) -type f \( $(1) \) 2>/dev/null)
@@ -52,4 +58,4 @@ clean-local:
 	rm -rf lint/ fixtures/
 	find . -path './tests/*' \( -name '*_test' -o -name '*_test.o' \) -type f -delete
 
-.PHONY: lint format lint-format lint-shell lint-python lint-tidy
+.PHONY: bench lint format lint-format lint-shell lint-python lint-tidy

@@ -62,7 +62,7 @@ class Process:
         _started.append(self)
 
     def __str__(self) -> str:
-        return (f"{self._popen.args!r}\n--- stdout\n{self.stdout[-4000:]}\n"
+        return (f"{self._popen.args!r}\n--- stdout\n{self.stdout[-1000:]}\n"
                 f"--- stderr\n{self.stderr[-8000:]}")
 
     @property

@@ -1,0 +1,1 @@
+"""Runs dtracy and its peers on the same work. See README.md."""

@@ -1,0 +1,125 @@
+"""Measures the chosen rows, and prints them as a Markdown table."""
+
+import argparse
+import contextlib
+import fnmatch
+import math
+import statistics
+import sys
+from collections import defaultdict
+from typing import Iterator, Union
+
+import harness
+from harness.processes import end_all
+
+from .model import BPFTRACE, DTRACE, DTRACY, FLOOR, PEERS, PER_STEP, Costs, Mean, Row, Target
+from .rows import ROWS
+from .trial import Trial
+
+CONTESTANTS = (FLOOR, DTRACY, *PEERS)
+FAILED = math.inf  # the cost of a wrong result
+
+
+def takes_part(row: Row, contestant: str) -> bool:
+    if contestant == FLOOR:
+        return bool(row.floor) and row.metric is PER_STEP
+    return contestant != DTRACE or row.dtrace != ""
+
+
+class Contest:
+    """Contestants take turns burst by burst, so that a slow spell of the machine hits them all."""
+
+    def __init__(self, row: Row, commands: dict[str, str]):
+        self.row = row
+        self.commands = {name: path for name, path in commands.items() if takes_part(row, name)}
+        self.samples: dict[str, list[float]] = defaultdict(list)
+        self.failed: set[str] = set()
+
+    def _standing(self, trials: list[Trial]) -> Iterator[Trial]:
+        return (trial for trial in trials if trial.contestant not in self.failed)
+
+    def _heat(self, names: list[str]) -> None:
+        bursts = [Trial.burst] * self.row.bursts if self.row.work else []
+        with contextlib.ExitStack() as stack:
+            stack.callback(end_all)
+            trials = [stack.enter_context(Trial(self.row, name, self.commands[name]))
+                      for name in names]
+            for stage in (Trial.begin, *bursts, Trial.finish):
+                for trial in self._standing(trials):
+                    try:
+                        stage(trial)
+                    except AssertionError as problem:
+                        print(f"{self.row.name}: {trial.contestant}: {problem}", file=sys.stderr)
+                        self.failed.add(trial.contestant)
+            for trial in self._standing(trials):
+                self.samples[trial.contestant] += self.row.metric.samples(trial.run)
+
+    def costs(self, rounds: int) -> Costs:
+        names = list(self.commands)
+        for _ in range(rounds):
+            alone = self.row.alone or self.row.metric is not PER_STEP
+            for heat in [[name] for name in names] if alone else [names]:
+                self._heat(heat)
+            names = names[1:] + names[:1]
+        return {name: FAILED if name in self.failed else statistics.median(self.samples[name])
+                for name in names}
+
+
+def mean_costs(mean: Mean, measured: dict[str, Costs]) -> Costs:
+    parts = [costs for name, costs in measured.items() if name.startswith(mean.name)]
+    return {name: statistics.geometric_mean(part[name] for part in parts)
+            for name in (parts[0] if parts else ())}
+
+
+def verdict(target: Target, costs: Costs) -> tuple[str, str]:
+    try:
+        ratio = target.ratio({name: cost for name, cost in costs.items() if cost != FAILED})
+    except KeyError:
+        ratio = math.nan
+    if math.isnan(ratio):
+        return f"- (at most {target.limit:g})", "not measured"
+    return (f"{ratio:.3f} {target.text} (at most {target.limit:g})",
+            "met" if ratio <= target.limit else "**missed**")
+
+
+def print_cells(*cells: str) -> None:
+    print("|", " | ".join(cells), "|", flush=True)
+
+
+def print_row(row: Union[Row, Mean], costs: Costs) -> None:
+    def show(name: str) -> str:
+        if name not in costs:
+            return "-"
+        cost = costs[name]
+        return "failed" if cost == FAILED else f"{cost:,.{int(cost < 100)}f} {row.metric.unit}"
+
+    ratios, results = zip(*(verdict(target, costs) for target in row.targets))
+    print_cells(row.title, *map(show, CONTESTANTS), "; ".join(ratios), "; ".join(results))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="bench", description=__doc__)
+    parser.add_argument("--bpftrace", help="its path")
+    parser.add_argument("--dtrace", help="the path of Oracle DTrace")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("rows", nargs="*", default=["*"], help="names or glob patterns")
+    options = parser.parse_args()
+    for pattern in options.rows:
+        if not any(fnmatch.fnmatch(row.name, pattern) for row in ROWS):
+            parser.error(f"no row is {pattern}; there are {' '.join(row.name for row in ROWS)}")
+    given = {FLOOR: FLOOR, DTRACY: str(harness.DTRACY), BPFTRACE: options.bpftrace,
+             DTRACE: options.dtrace}
+    commands = {name: command for name, command in given.items() if command}
+
+    print_cells("Work", "Floor", "dtracy", "bpftrace", "Oracle DTrace", "dtracy's ratio", "Target")
+    print_cells("---", *["---:"] * len(CONTESTANTS), "---", "---")
+    measured: dict[str, Costs] = {}
+    for row in ROWS:
+        if any(fnmatch.fnmatch(row.name, pattern) for pattern in options.rows):
+            measured[row.name] = (mean_costs(row, measured) if isinstance(row, Mean)
+                                  else Contest(row, commands).costs(options.rounds))
+            print_row(row, measured[row.name])
+    return int(any(FAILED in costs.values() for costs in measured.values()))
+
+
+sys.exit(main())

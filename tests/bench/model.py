@@ -1,0 +1,124 @@
+"""What a row of the benchmark is made of."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Callable, Mapping, Optional
+
+FLOOR, DTRACY, BPFTRACE, DTRACE = "floor", "dtracy", "bpftrace", "dtrace"
+PEERS = (BPFTRACE, DTRACE)
+
+Costs = Mapping[str, float]  # by contestant
+
+
+@dataclass
+class Run:
+    """One tracer from its start to its end."""
+    steps: int = 0
+    step_times: list[float] = field(default_factory=list)  # ns, the mean of each burst
+    output: str = ""
+    seconds: float = 0
+    seconds_to_stop: float = 0
+    peak_kib: float = 0
+
+
+@dataclass(frozen=True)
+class Metric:
+    unit: str
+    samples: Callable[[Run], list[float]]
+
+
+PER_STEP = Metric("ns", lambda run: run.step_times)
+WALL_TIME = Metric("ms", lambda run: [run.seconds * 1000])
+TIME_TO_STOP = Metric("ms", lambda run: [run.seconds_to_stop * 1000])
+PEAK_MEMORY = Metric("MiB", lambda run: [run.peak_kib / 1024])
+
+
+@dataclass
+class Target:
+    text: str
+    ratio: Callable[[Costs], float]
+    limit: float  # met at or under it
+
+
+def best_peer(costs: Costs) -> float:
+    return min((costs[peer] for peer in PEERS if peer in costs), default=float("nan"))
+
+
+def of_best_peer(limit: float) -> Target:
+    return Target("of the best peer", lambda costs: costs[DTRACY] / best_peer(costs), limit)
+
+
+def of_bpftrace(limit: float) -> Target:
+    return Target("of bpftrace", lambda costs: costs[DTRACY] / costs[BPFTRACE], limit)
+
+
+def of_floor(limit: float) -> Target:
+    return Target("of the floor", lambda costs: costs[DTRACY] / costs[FLOOR], limit)
+
+
+def above_floor(limit: float) -> Target:
+    def ratio(costs: Costs) -> float:
+        return (costs[DTRACY] - costs[FLOOR]) / max(best_peer(costs) - costs[FLOOR], 1e-3)
+    return Target("of the best peer, above the floor", ratio, limit)
+
+
+# A check returns what is wrong with a run, or None.
+Check = Callable[[Run], Optional[str]]
+
+# The count in a line of an aggregation or a histogram, in DTrace's layout or bpftrace's.
+COUNT = re.compile(r"(?:^|\s)(\d+)(?: \|[@ ]*\|)? *$")
+
+
+def counts_in(output: str, key: str = "") -> list[int]:
+    return [int(count[1]) for line in output.splitlines()
+            if re.search(key, line) and (count := COUNT.search(line))]
+
+
+def _compare(what: str, actual: int, expected: int) -> Optional[str]:
+    return None if actual == expected else f"{what} {actual}, not {expected}"
+
+
+def counts_every_step(key: str = "", keys: Optional[int] = None) -> Check:
+    """The counts in the lines that match `key` add up to the steps, in `keys` lines if given."""
+    def check(run: Run) -> Optional[str]:
+        counts = counts_in(run.output, key)
+        return (_compare("counted", sum(counts), run.steps)
+                or _compare("had keys:", len(counts), keys or len(counts)))
+    return check
+
+
+def prints_every_step(line: str) -> Check:
+    return lambda run: _compare("printed", len(re.findall(line, run.output, re.M)), run.steps)
+
+
+def prints(pattern: str) -> Check:
+    return lambda run: None if re.search(pattern, run.output, re.M) else f"printed no {pattern}"
+
+
+@dataclass
+class Row:
+    name: str
+    title: str
+    targets: list[Target]
+    check: Check
+    # Scripts, in which <PID>, <WORKLOAD> and <LIBC> stand for the target's pid and files.
+    d: str
+    bpftrace: str
+    dtrace: Optional[str] = None  # for Oracle DTrace, if not `d`; "" leaves it out
+    dtrace_options: str = ""
+    metric: Metric = PER_STEP
+    work: str = ""  # workload.c's argument; with none, the script ends by itself
+    floor: str = ""  # "syscalls", "untraced", or the names of the workload's USDT probes
+    steps: int = 20_000  # in a burst
+    bursts: int = 15
+    bystander: bool = False  # time a second workload, which is not the target
+    alone: bool = False  # a tracer here would slow the others' workloads
+
+
+@dataclass
+class Mean:
+    """The geometric mean of the rows whose names start with this one's."""
+    name: str
+    title: str
+    targets: list[Target]
+    metric: Metric = PER_STEP

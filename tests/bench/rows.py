@@ -1,0 +1,129 @@
+"""The rows of the benchmark. Each peer gets the fastest script that its manual would suggest."""
+
+import os
+import re
+from pathlib import Path
+from typing import Union
+
+from harness import FIXTURES
+
+from .model import (DTRACY, PEAK_MEMORY, PER_STEP, TIME_TO_STOP, WALL_TIME, Mean, Metric, Row, Run,
+                    Target, above_floor, counts_every_step, of_best_peer, of_bpftrace, of_floor,
+                    prints, prints_every_step)
+
+METHODS_SCRIPT = Path(os.environ.get("METHODS_SCRIPT") or FIXTURES / "methods_and_syscalls.d")
+LIBC_SAMPLE = ["getenv", "gmtime_r", "inet_pton", "fnmatch", "qsort", "rand_r", "snprintf",
+               "getppid"]
+HALF_ABOVE_FLOOR = [above_floor(0.5), of_best_peer(1)]
+
+
+def broken_stacks(run: Run) -> list[float]:
+    """The percentage of samples that do not reach main."""
+    stacks = re.findall(r"(?s)(.*?)^(?:\]:)? +(\d+)$", run.output, re.M)
+    broken = sum(int(count) for frames, count in stacks if not re.search(r"\bmain\+", frames))
+    return [100 * broken / sum(int(count) for _, count in stacks)]
+
+
+def start_up(name: str, title: str, metric: Metric, limit: float) -> Row:
+    return Row(name, f"`BEGIN {{ exit(0); }}`, {title}", [of_best_peer(limit)],
+               prints("BEGIN|^Attach"), metric=metric,
+               d="BEGIN { exit(0); }", bpftrace="BEGIN { exit(); }")
+
+
+def syscalls(name: str, title: str, bystander: bool) -> Row:
+    return Row(name, title, [of_best_peer(1)], counts_every_step(r"getppid|\[110\]"),
+               work="getppid", floor="syscalls", steps=200_000, alone=True, bystander=bystander,
+               d="syscall:::entry /pid == $target/ { @[probefunc] = count(); }",
+               bpftrace="rawtracepoint:sys_enter /pid == <PID>/ { @[arg1] = count(); }")
+
+
+def timing(function: str) -> Row:
+    return Row(f"timing-{function}", f"Entry and return timing of `{function}`", [of_best_peer(1)],
+               counts_every_step(), work=function, steps=2000, bursts=9,
+               d=f"""pid$target:libc.so.6:{function}:entry {{ self->start = timestamp; }}
+                     pid$target:libc.so.6:{function}:return /self->start/
+                     {{ @ = quantize(timestamp - self->start); self->start = 0; }}""",
+               bpftrace=f"""uprobe:<LIBC>:{function} {{ @start[tid] = nsecs; }}
+                            uretprobe:<LIBC>:{function} {{ $start = @start[tid]; if ($start) {{
+                                @ = hist(nsecs - $start); $_ = delete(@start, tid); }} }}""")
+
+
+def profile(name: str, title: str, metric: Metric, target: Target) -> Row:
+    return Row(name, f"`profile-997` with `ustack()`, no frame pointers: {title}", [target],
+               prints("descend"), metric=metric, work="compute", floor="untraced", steps=50_000,
+               alone=True, d="profile-997 /pid == $target/ { @[ustack()] = count(); }",
+               bpftrace="profile:hz:997 /pid == <PID>/ { @[ustack] = count(); }")
+
+
+ROWS: list[Union[Row, Mean]] = [
+    start_up("start-time", "wall time", WALL_TIME, 1 / 20),
+    start_up("start-memory", "peak memory", PEAK_MEMORY, 1 / 10),
+    Row("count", "`count()` on a USDT probe", [of_floor(1.05)], counts_every_step(),
+        work="tick", floor="tick", bursts=41,
+        d="bench$target:::tick { @ = count(); }",
+        bpftrace="usdt:<WORKLOAD>:bench:tick { @ = count(); }"),
+    Row("methods", "Count by Java class and method", [above_floor(0.5)],
+        counts_every_step(r"method\b.*(charAt|getNode|Internal|add)\b(?!#)", keys=4),
+        work="method", floor="method__entry", d=METHODS_SCRIPT.read_text(),
+        bpftrace="""config = { max_strlen = 64 }
+                    usdt:<WORKLOAD>:hotspot:method__entry
+                    { @[pid, "method", str(arg1, arg2 + 1), str(arg3, arg4 + 1)] = count(); }"""),
+    syscalls("syscalls", "`count()` by system call, in the target", bystander=False),
+    syscalls("syscalls-bystander", "The same, in another process", bystander=True),
+    Row("printf", "`printf` of every event to a file", [above_floor(0.5)],
+        prints_every_step(r"^\d+ step \d+$"),
+        work="tick", floor="tick", steps=50_000, bursts=7, alone=True,
+        d=r'bench$target:::tick { printf("%d step %d\n", tid, arg0); }',
+        dtrace_options="-x bufsize=64m",
+        bpftrace=r"""config = { perf_rb_pages = 16384 }
+                     usdt:<WORKLOAD>:bench:tick { printf("%d step %d\n", tid, arg0); }"""),
+
+    Row("strings", "`copyinstr`, `index`, `strlen` and a comparison", HALF_ABOVE_FLOOR,
+        counts_every_step(keys=4), work="path", floor="path",
+        d="""bench$target:::path { this->path = copyinstr(arg0);
+                 this->in_lib = index(this->path, "/lib/") >= 0;
+                 this->is_name = this->path == "/etc/hostname";
+                 @[strlen(this->path) * 4 + this->in_lib * 2 + this->is_name] = count(); }""",
+        bpftrace="""config = { max_strlen = 64 }
+                    usdt:<WORKLOAD>:bench:path { $path = str(arg0);
+                        @[strlen($path) * 4 + (strcontains($path, "/lib/") ? 2 : 0)
+                          + ($path == "/etc/hostname" ? 1 : 0)] = count(); }"""),
+    Row("arrays", "Store, load and delete in an associative array", HALF_ABOVE_FLOOR,
+        counts_every_step(), work="request", floor="begin end", steps=10_000,
+        d="""bench$target:::begin { open[pid, arg0] = arg0 + 1; }
+             bench$target:::end /open[pid, arg0] == arg0 + 1/
+             { @ = count(); open[pid, arg0] = 0; }""",
+        bpftrace="""usdt:<WORKLOAD>:bench:begin { @open[pid, arg0] = arg0 + 1; }
+                    usdt:<WORKLOAD>:bench:end /@open[pid, arg0] == arg0 + 1/
+                    { @ = count(); $_ = delete(@open, (pid, arg0)); }"""),
+    Row("quantize", "Time between two USDT probes into `quantize`", HALF_ABOVE_FLOOR,
+        counts_every_step(), work="request", floor="begin end", steps=10_000,
+        d="""bench$target:::begin { self->start = timestamp; }
+             bench$target:::end /self->start/
+             { @ = quantize(timestamp - self->start); self->start = 0; }""",
+        bpftrace="""usdt:<WORKLOAD>:bench:begin { @start[tid] = nsecs; }
+                    usdt:<WORKLOAD>:bench:end { $start = @start[tid]; if ($start) {
+                        @ = hist(nsecs - $start); $_ = delete(@start, tid); } }"""),
+    Row("keys", "Printing 100,000 keys, from Ctrl-C to the end", [of_best_peer(0.5)],
+        counts_every_step(keys=100_000), metric=TIME_TO_STOP,
+        work="tick", steps=50_000, bursts=1, alone=True,
+        d="bench$target:::tick { @[arg0] = count(); }", dtrace_options="-x aggsize=16m",
+        bpftrace="""config = { max_map_keys = 131072 }
+                    usdt:<WORKLOAD>:bench:tick { @[arg0] = count(); }"""),
+
+    Row("entry", "Entry of a function whose first instruction is single-stepped",
+        [of_bpftrace(1 / 5)], counts_every_step(), work="guarded", steps=3000,
+        d="pid$target:a.out:guarded_load:entry { @ = count(); }",
+        bpftrace="uprobe:<WORKLOAD>:guarded_load { @ = count(); }"),
+    *map(timing, LIBC_SAMPLE),
+    Mean("timing", "Entry and return timing, geometric mean", [of_best_peer(0.5)]),
+    # Oracle DTrace takes many minutes over this row, and leaves its probes behind if killed.
+    Row("attach", "Attach to all of libc, run, detach", [of_best_peer(0.5)],
+        counts_every_step(r"\brand_r\b"), metric=WALL_TIME,
+        work="rand_r", steps=100, bursts=1, alone=True,
+        d="pid$target:libc.so.6::entry { @[probefunc] = count(); }", dtrace="",
+        bpftrace="uprobe:<LIBC>:* { @[func] = count(); }"),
+    profile("profile-cost", "a step of work", PER_STEP, of_floor(1.03)),
+    profile("profile-stacks", "stacks that miss `main`", Metric("%", broken_stacks),
+            Target("%", lambda costs: costs[DTRACY], 1)),
+]

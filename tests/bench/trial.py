@@ -1,0 +1,138 @@
+"""One contestant's turn at a row: its own workload, its tracer, and what they measured."""
+
+import contextlib
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from harness import Process, compile_c, run, start
+from harness.processes import Argument
+
+from .model import BPFTRACE, DTRACE, FLOOR, PER_STEP, Row, Run
+
+HERE = Path(__file__).parent
+BPFTRACE_READY = "__BPFTRACE_NOTIFY_PROBES_ATTACHED"
+TIME_LIMIT = 180
+
+
+class Workload:
+    def __init__(self, program: Path, work: str):
+        self.process = subprocess.Popen([program, work], stdin=subprocess.PIPE, text=True,
+                                        stdout=subprocess.PIPE, bufsize=1,
+                                        env={"LD_LIBRARY_PATH": str(program.parent)})
+        self.time(0)
+
+    def time(self, steps: int) -> float:
+        assert self.process.stdin and self.process.stdout
+        print(steps, file=self.process.stdin)
+        answer = self.process.stdout.readline()
+        assert answer, "the workload died"
+        return float(answer)
+
+
+class Trial(contextlib.ExitStack):
+    """Raises AssertionError where the tracer fails or gives a wrong result."""
+
+    def __init__(self, row: Row, contestant: str, command: str):
+        super().__init__()
+        self.row, self.contestant, self.command = row, contestant, command
+        self.run = Run()
+        self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        # Probes belong to files, so private copies keep the contestants apart.
+        self.program = compile_c(HERE / "workload.c", "-fno-builtin", "-fomit-frame-pointer",
+                                 "-pie", copy_to=self.folder)
+        libc = run("gcc", "-print-file-name=libc.so.6").stdout.strip()
+        self.libc = Path(shutil.copy(libc, self.folder))
+        if contestant == BPFTRACE:
+            # It attaches nothing if one site is refused, as the `lock` in pthread_spin_lock is.
+            self.libc.write_bytes(self.libc.read_bytes().replace(b"\xf0\xff\x0f\x75",
+                                                                 b"\x90\xff\x0f\x75"))
+
+    def _workload(self) -> Workload:
+        workload = Workload(self.program, self.row.work)
+        self.enter_context(workload.process)
+        self.callback(workload.process.kill)
+        return workload
+
+    def _floor_command(self, pid: int) -> list[Argument]:
+        floor = compile_c(HERE / "floor.c", "-lbpf")
+        if self.row.floor == "syscalls":
+            return [floor, "syscalls"]
+        # In this program the address of an instruction is also its offset in the file.
+        sites = re.findall(r"Name: (\w+)\s+Location: (\w+)",
+                           run("readelf", "-n", self.program).stdout)
+        return [floor, pid, self.program,
+                *(address for name, address in sites if name in self.row.floor.split())]
+
+    def _tracer_command(self, pid: int) -> list[Argument]:
+        row = self.row
+        script = {BPFTRACE: row.bpftrace, DTRACE: row.dtrace}.get(self.contestant) or row.d
+        values = {"PID": pid, "WORKLOAD": self.program, "LIBC": self.libc}
+        file = self.folder / "script"
+        file.write_text(re.sub(r"<(PID|WORKLOAD|LIBC)>", lambda m: str(values[m[1]]), script))
+        target: list[Argument] = ["-p", pid] if pid else []
+        if self.contestant == BPFTRACE:
+            # A kernel without ftrace lacks the list in which it looks for raw tracepoints.
+            functions = self.folder / "functions"
+            functions.write_text("__probestub_sys_enter\n__traceiter_sys_enter\n")
+            return [self.command, "--traceable-functions", functions, *target, file]
+        options = row.dtrace_options.split() if self.contestant == DTRACE else []
+        announce = ["-q", "-n", r'BEGIN { printf("ready\n"); }'] if pid else []
+        return [self.command, *options, *announce, "-s", file, *target]
+
+    def _start_tracer(self, pid: int) -> Process:
+        command = (self._floor_command if self.contestant == FLOOR else self._tracer_command)(pid)
+        tracer = start(compile_c(HERE / "stopwatch.c"), self.folder / "times", *command,
+                       env={BPFTRACE_READY: "1", "BPFTRACE_MAX_PROBES": "20000"})
+        self.callback(self._interrupt, tracer)
+        if pid:
+            tracer.wait_for(BPFTRACE_READY if self.contestant == BPFTRACE else "ready", TIME_LIMIT)
+        return tracer
+
+    @staticmethod
+    def _interrupt(tracer: Process) -> None:
+        """Not SIGKILL, after which Oracle DTrace leaves its probes in the kernel."""
+        if tracer.running:
+            os.killpg(tracer.pid, signal.SIGINT)
+            tracer.wait(None, TIME_LIMIT)
+
+    def begin(self) -> None:
+        pid = 0
+        if self.row.work:
+            self.target = self._workload()
+            self.timed = self._workload() if self.row.bystander else self.target
+            pid = self.target.process.pid
+        untraced = self.contestant == FLOOR and self.row.floor == "untraced"
+        self.tracer = None if untraced else self._start_tracer(pid)
+        if self.row.work:
+            self.target.time(self.row.steps)  # warms up
+            self.run.steps = self.row.steps
+
+    def burst(self) -> None:
+        self.run.step_times.append(self.timed.time(self.row.steps) / self.row.steps)
+        if self.timed is self.target:
+            self.run.steps += self.row.steps
+
+    def finish(self) -> None:
+        if not self.tracer:
+            return
+        printed = 0
+        # bpftrace abandons what is still in its buffer when it is interrupted.
+        while self.row.metric is PER_STEP and printed < (printed := len(self.tracer.stdout)):
+            time.sleep(0.3)
+        stopped = time.monotonic()
+        if self.row.work:
+            self._interrupt(self.tracer)
+        result = self.tracer.wait(timeout=TIME_LIMIT)
+        began, ended, self.run.peak_kib = map(float, (self.folder / "times").read_text().split())
+        self.run.seconds, self.run.seconds_to_stop = ended - began, ended - stopped
+        self.run.output = result.stdout + result.stderr
+        if self.contestant != FLOOR:
+            problem = self.row.check(self.run)
+            assert not problem, f"{problem}: {self.tracer}"
+            assert not re.search(r"\bdrops?\b|Lost \d+", self.run.output), f"drops: {self.tracer}"

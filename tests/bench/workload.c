@@ -1,0 +1,148 @@
+/*
+ * Usage: workload WORK
+ * For each count on stdin, does that many steps of WORK, and prints the nanoseconds that they took.
+ */
+#include <arpa/inet.h>
+#include <fnmatch.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sdt.h>
+#include <time.h>
+#include <unistd.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define OPAQUE __attribute__((noinline, used))
+#define KEEP(value) __asm__ volatile("" : : "g"(value) : "memory")
+
+static void tick(long step)
+{
+    DTRACE_PROBE1(bench, tick, step);
+}
+
+/* As in HotSpot, names come with a length and are not terminated there. */
+static void method(long step)
+{
+    static const struct {
+        char class[40], name[24];
+        int class_length, name_length;
+    } methods[] = {
+#define METHOD(class, name) {class "##", name "##", sizeof(class) - 1, sizeof(name) - 1}
+        METHOD("java/lang/String", "charAt"),
+        METHOD("java/util/HashMap", "getNode"),
+        METHOD("java/lang/AbstractStringBuilder", "ensureCapacityInternal"),
+        METHOD("com/shop/Cart", "add"),
+    };
+    __auto_type called = &methods[step % COUNT_OF(methods)];
+
+    DTRACE_PROBE7(hotspot, method__entry, 1L, &called->class[0], called -> class_length,
+                  &called -> name[0], called -> name_length, &"()V"[0], 3);
+}
+
+static void path(long step)
+{
+    static const char *const paths[] = {"/usr/share/doc/dtracy/README.md", "/etc/hostname",
+                                        "/var/lib/postgresql/15/main/base/5/1259",
+                                        "/usr/lib/jvm/default-java/lib/modules"};
+
+    DTRACE_PROBE1(bench, path, paths[step % COUNT_OF(paths)]);
+}
+
+static void request(long step)
+{
+    DTRACE_PROBE1(bench, begin, step);
+    DTRACE_PROBE1(bench, end, step);
+}
+
+/* Its first instruction is one that the kernel must single-step. */
+OPAQUE long guarded_load(const long *address)
+{
+    return address ? *address + 1 : 0;
+}
+
+static void guarded(long step)
+{
+    long (*volatile call)(const long *) = guarded_load;
+
+    KEEP(call(&step));
+}
+
+OPAQUE static unsigned long descend(unsigned long value, int depth)
+{
+    if (depth > 0)
+        value = descend(value, depth - 1);
+    for (int i = 0; i < 100; i++)
+        value = (value ^ (value >> 7)) * 0x2545f4914f6cdd1d;
+    return value;
+}
+
+static void compute(long step)
+{
+    KEEP(descend(step, 12));
+}
+
+static int compare_bytes(const void *left, const void *right)
+{
+    return *(const char *)left - *(const char *)right;
+}
+
+/* Steps that are one call of libc each, and are named for the function. */
+#define LIBC_CALLS(X)                                     \
+    X(getenv, getenv("HOME"))                             \
+    X(gmtime_r, gmtime_r(&step, &(struct tm){0}))         \
+    X(inet_pton, inet_pton(AF_INET, "192.0.2.1", text))   \
+    X(fnmatch, fnmatch("*.d", "calls.d", 0))              \
+    X(qsort, (qsort(text, 4, 1, compare_bytes), 0))       \
+    X(rand_r, rand_r(&(unsigned){step}))                  \
+    X(snprintf, snprintf(text, sizeof text, "%ld", step)) \
+    X(getppid, getppid())
+
+#define DEFINE_STEP(name, call)        \
+    static void call_##name(long step) \
+    {                                  \
+        char text[32] = "dcba";        \
+        KEEP(step + text[0]);          \
+        KEEP(call);                    \
+    }
+LIBC_CALLS(DEFINE_STEP)
+
+static const struct work {
+    const char *name;
+    void (*step)(long);
+} works[] = {{"tick", tick},       {"method", method},   {"path", path},
+             {"request", request}, {"guarded", guarded}, {"compute", compute},
+#define LIST_STEP(name, call) {#name, call_##name},
+             LIBC_CALLS(LIST_STEP)};
+
+static long now(void)
+{
+    struct timespec time;
+
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000L + time.tv_nsec;
+}
+
+int main(int argc, char **argv)
+{
+    const struct work *work = NULL;
+    char line[32];
+    long step = 0;
+
+    for (size_t i = 0; argc == 2 && i < COUNT_OF(works); i++)
+        if (strcmp(works[i].name, argv[1]) == 0)
+            work = &works[i];
+    if (!work) {
+        fputs("workload: no such work\n", stderr);
+        return 2;
+    }
+    while (fgets(line, sizeof line, stdin)) {
+        long end = step + strtol(line, NULL, 10);
+        long start = now();
+
+        while (step < end)
+            work->step(step++);
+        printf("%ld\n", now() - start);
+        fflush(stdout);
+    }
+    return 0;
+}
