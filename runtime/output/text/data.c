@@ -50,6 +50,10 @@ static bool holds_text(const struct value *value, const struct type *type)
     if (type->kind != TYPE_ARRAY || !type_resolve(type->base)->is_char)
         return false;
     size_t length = text_length(value);
+    for (size_t i = 0; !length && i < value->length; i++) {
+        if (value->bytes[i])
+            return false;
+    }
     for (size_t i = 0; i < length; i++) {
         if (!is_printable(value->bytes[i]) && !strchr("\a\b\t\n\v\f\r", value->bytes[i]))
             return false;
@@ -60,6 +64,15 @@ static bool holds_text(const struct value *value, const struct type *type)
 static bool is_symbol(const struct type *type)
 {
     return type->kind == TYPE_SYMBOL || type->kind == TYPE_MODULE || type->kind == TYPE_ADDRESS;
+}
+
+/* A string's room is shown whole, though only its text was recorded. */
+static void put_raw_string(struct writer *out, const struct value *value, size_t strsize)
+{
+    char *room = allocated(calloc(strsize + 1, 1));
+    memcpy(room, value->bytes, LESSER(value->length, strsize));
+    put_hex_dump(out, room, strsize + 1);
+    free(room);
 }
 
 /* For all but words. A width of 0 leaves out the space before text. */
@@ -73,8 +86,10 @@ static void put_block(struct writer *out, const struct options *options, const s
     } else if (is_symbol(type) || (holds_text(value, type) && !options->rawbytes)) {
         put_repeated(out, ' ', text_width < 0 ? 2 : text_width > 0);
         put_padded(out, value->bytes, text_length(value), text_width, !value->is_constant);
+    } else if (value->kind == VALUE_TEXT) {
+        put_raw_string(out, value, (size_t)options->strsize);
     } else {
-        put_hex_dump(out, value->bytes, value->length + (value->kind == VALUE_TEXT));
+        put_hex_dump(out, value->bytes, value->length);
     }
 }
 

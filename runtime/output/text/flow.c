@@ -54,16 +54,16 @@ static void keep_flow(struct table *threads, struct thread_flow *kept,
 void put_flow(struct writer *out, struct table *threads, const struct event *event)
 {
     const struct probe *probe = event->probe;
+    bool is_syscall = strcmp(probe->parts[PART_PROVIDER], "syscall") == 0;
     uint32_t tid = event->origin ? event->origin->tid : 0;
     struct thread_flow *kept = table_get(threads, &tid, sizeof tid);
     struct thread_flow flow = kept ? *kept : (struct thread_flow){.tid = tid};
     /* Further clauses of one firing must not move the depth again. */
-    bool is_new_firing = probe != flow.probe || event->first_action == flow.first_action;
+    bool is_new_firing = !kept || probe != flow.probe || event->first_action == flow.first_action;
     if (is_new_firing) {
         flow.probe = probe;
         flow.first_action = event->first_action;
     }
-    bool is_syscall = strcmp(probe->parts[PART_PROVIDER], "syscall") == 0;
     if (is_new_firing && is_named(probe, "entry")) {
         put_column(out, probe, flow.depth++, is_syscall ? " => " : " -> ");
     } else if (is_named(probe, "return")) {
