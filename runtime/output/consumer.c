@@ -13,7 +13,6 @@
 
 enum {
     DEFAULT_HELD_BYTES = 4 * 1024 * 1024, /* for specsize, and for bufsize under ring and fill */
-    MAX_REMEMBERED_FRAMES = 64 * 1024,
 };
 
 struct speculation {
@@ -233,8 +232,7 @@ static bool carry_out(struct consumer *consumer, const struct record *record)
     }
     consumer->sink->end_event(consumer->sink);
     writer_break(&consumer->destination.out);
-    if (consumer->decoder.namer.frames.count > MAX_REMEMBERED_FRAMES)
-        namer_clear(&consumer->decoder.namer);
+    namer_trim(&consumer->decoder.namer);
     return has_verdict;
 }
 

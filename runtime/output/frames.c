@@ -1,7 +1,8 @@
 #include "runtime/output/frames.h"
 
 enum {
-    RECENT_BITS = 14
+    RECENT_BITS = 14,
+    MAX_IDLE_FRAMES = 64 * 1024,
 };
 
 struct recent_frame {
@@ -83,4 +84,10 @@ void namer_clear(struct namer *namer)
     free(namer->recent);
     writer_free(&namer->scratch);
     *namer = (struct namer){.host = namer->host};
+}
+
+void namer_trim(struct namer *namer)
+{
+    if (namer->frames.count > MAX_IDLE_FRAMES)
+        namer_clear(namer);
 }

@@ -25,3 +25,5 @@ const struct frame *namer_lookup(struct namer *namer, const struct stack *stack,
                                  enum type_kind kind);
 /* Frees everything, and leaves the namer as new. */
 void namer_clear(struct namer *namer);
+/* For when no frame is in use: clears the namer if it has grown large. */
+void namer_trim(struct namer *namer);

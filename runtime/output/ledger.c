@@ -88,8 +88,28 @@ static void advance_account(struct ledger *ledger, struct account *account, uint
     admit_waiting(ledger, account);
 }
 
+static bool holds_frames(const struct store *store)
+{
+    for (size_t i = 0; store->count && i < store->layout.count; i++) {
+        if (store->layout.parts[i].kind == VALUE_STACK)
+            return true;
+    }
+    return false;
+}
+
+/* Keeps memory flat for a script that prints its stacks and empties them for days. */
+static void forget_unused_frames(struct ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->count; i++) {
+        if (holds_frames(&ledger->accounts[i].store))
+            return;
+    }
+    namer_trim(&ledger->decoder.namer);
+}
+
 void ledger_advance(struct ledger *ledger, uint32_t epoch)
 {
+    forget_unused_frames(ledger);
     for (size_t i = 0; i < ledger->count; i++)
         advance_account(ledger, &ledger->accounts[i], epoch);
 }
