@@ -13,6 +13,7 @@ Costs = Mapping[str, float]  # by contestant
 @dataclass
 class Run:
     """One tracer from its start to its end."""
+    contestant: str
     steps: int = 0
     step_times: list[float] = field(default_factory=list)  # ns, the mean of each burst
     output: str = ""

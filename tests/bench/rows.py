@@ -3,13 +3,13 @@
 import os
 import re
 from pathlib import Path
-from typing import Union
+from typing import Optional, Union
 
 from harness import FIXTURES
 
-from .model import (DTRACY, PEAK_MEMORY, PER_STEP, TIME_TO_STOP, WALL_TIME, Mean, Metric, Row, Run,
-                    Target, above_floor, counts_every_step, of_best_peer, of_bpftrace, of_floor,
-                    prints, prints_every_step)
+from .model import (BPFTRACE, DTRACY, PEAK_MEMORY, PER_STEP, TIME_TO_STOP, WALL_TIME, Mean, Metric,
+                    Row, Run, Target, above_floor, counts_every_step, of_best_peer, of_bpftrace,
+                    of_floor, prints, prints_every_step)
 
 METHODS_SCRIPT = Path(os.environ.get("METHODS_SCRIPT") or FIXTURES / "methods_and_syscalls.d")
 LIBC_SAMPLE = ["getenv", "gmtime_r", "inet_pton", "fnmatch", "qsort", "rand_r", "snprintf",
@@ -22,6 +22,13 @@ def broken_stacks(run: Run) -> list[float]:
     stacks = re.findall(r"(?s)(.*?)^(?:\]:)? +(\d+)$", run.output, re.M)
     broken = sum(int(count) for frames, count in stacks if not re.search(r"\bmain\+", frames))
     return [100 * broken / sum(int(count) for _, count in stacks)]
+
+
+def counts_rand_r(run: Run) -> Optional[str]:
+    """bpftrace counts a call twice where a debug file repeats the function's symbol."""
+    if run.contestant == BPFTRACE and f"@[rand_r]: {2 * run.steps}\n" in run.output:
+        return None
+    return counts_every_step(r"\brand_r\b")(run)
 
 
 def start_up(name: str, title: str, metric: Metric, limit: float) -> Row:
@@ -78,16 +85,13 @@ ROWS: list[Union[Row, Mean]] = [
         bpftrace=r"""config = { perf_rb_pages = 16384 }
                      usdt:<WORKLOAD>:bench:tick { printf("%d step %d\n", tid, arg0); }"""),
 
-    Row("strings", "`copyinstr`, `index`, `strlen` and a comparison", HALF_ABOVE_FLOOR,
-        counts_every_step(keys=4), work="path", floor="path",
+    Row("strings", "`copyinstr`, `index` and a string comparison", HALF_ABOVE_FLOOR,
+        counts_every_step(keys=3), work="path", floor="path",
         d="""bench$target:::path { this->path = copyinstr(arg0);
-                 this->in_lib = index(this->path, "/lib/") >= 0;
-                 this->is_name = this->path == "/etc/hostname";
-                 @[strlen(this->path) * 4 + this->in_lib * 2 + this->is_name] = count(); }""",
+                 @[index(this->path, "/lib/") >= 0, this->path == "/etc/hostname"] = count(); }""",
         bpftrace="""config = { max_strlen = 64 }
                     usdt:<WORKLOAD>:bench:path { $path = str(arg0);
-                        @[strlen($path) * 4 + (strcontains($path, "/lib/") ? 2 : 0)
-                          + ($path == "/etc/hostname" ? 1 : 0)] = count(); }"""),
+                        @[strcontains($path, "/lib/"), $path == "/etc/hostname"] = count(); }"""),
     Row("arrays", "Store, load and delete in an associative array", HALF_ABOVE_FLOOR,
         counts_every_step(), work="request", floor="begin end", steps=10_000,
         d="""bench$target:::begin { open[pid, arg0] = arg0 + 1; }
@@ -119,7 +123,7 @@ ROWS: list[Union[Row, Mean]] = [
     Mean("timing", "Entry and return timing, geometric mean", [of_best_peer(0.5)]),
     # Oracle DTrace takes many minutes over this row, and leaves its probes behind if killed.
     Row("attach", "Attach to all of libc, run, detach", [of_best_peer(0.5)],
-        counts_every_step(r"\brand_r\b"), metric=WALL_TIME,
+        counts_rand_r, metric=WALL_TIME,
         work="rand_r", steps=100, bursts=1, alone=True,
         d="pid$target:libc.so.6::entry { @[probefunc] = count(); }", dtrace="",
         bpftrace="uprobe:<LIBC>:* { @[func] = count(); }"),

@@ -18,6 +18,9 @@ from .model import BPFTRACE, DTRACE, FLOOR, PER_STEP, Row, Run
 HERE = Path(__file__).parent
 BPFTRACE_READY = "__BPFTRACE_NOTIFY_PROBES_ATTACHED"
 TIME_LIMIT = 180
+# The kernel refuses a probe on the `lock` prefix that opens pthread_spin_lock and __nptl_free_tcb,
+# and bpftrace then attaches nothing at all. Its copy of libc has a nop there.
+LOCKED_ENTRY = re.compile(rb"\xf0(?=\xff\x0f\x75|\x0f\xba\xaf)")
 
 
 class Workload:
@@ -41,7 +44,7 @@ class Trial(contextlib.ExitStack):
     def __init__(self, row: Row, contestant: str, command: str):
         super().__init__()
         self.row, self.contestant, self.command = row, contestant, command
-        self.run = Run()
+        self.run = Run(contestant)
         self.folder = Path(self.enter_context(tempfile.TemporaryDirectory()))
         # Probes belong to files, so private copies keep the contestants apart.
         self.program = compile_c(HERE / "workload.c", "-fno-builtin", "-fomit-frame-pointer",
@@ -49,9 +52,7 @@ class Trial(contextlib.ExitStack):
         libc = run("gcc", "-print-file-name=libc.so.6").stdout.strip()
         self.libc = Path(shutil.copy(libc, self.folder))
         if contestant == BPFTRACE:
-            # It attaches nothing if one site is refused, as the `lock` in pthread_spin_lock is.
-            self.libc.write_bytes(self.libc.read_bytes().replace(b"\xf0\xff\x0f\x75",
-                                                                 b"\x90\xff\x0f\x75"))
+            self.libc.write_bytes(LOCKED_ENTRY.sub(b"\x90", self.libc.read_bytes()))
 
     def _workload(self) -> Workload:
         workload = Workload(self.program, self.row.work)
