@@ -73,6 +73,9 @@ void object_symbols_at(const struct object *object, const uint64_t *addresses, s
 /* The separate debug file, found by build-id or debuglink, or NULL. */
 const struct object *object_debug_file(const struct object *object);
 
+/* The file that holds what dwz took out of this one's DWARF, or NULL. */
+const struct object *object_debug_supplement(const struct object *object);
+
 /* An object in one process. */
 struct module {
     pid_t pid;

@@ -27,15 +27,20 @@ static Elf_Data *named_data(const struct object *object, const char *name)
     return object_section_data(object, object_section(object, name, &header));
 }
 
+static void set_build_id(struct debug_key *key, const uint8_t *bytes, size_t size)
+{
+    for (size_t at = 0; size <= LONGEST_BUILD_ID && at < size; at++)
+        snprintf(key->build_id + 2 * at, 3, "%02x", bytes[at]);
+}
+
 static struct debug_key read_key(const struct object *object)
 {
     struct debug_key key = {0};
     Elf_Data *data = named_data(object, ".note.gnu.build-id");
     GElf_Nhdr note;
     size_t name, start;
-    if (data && gelf_getnote(data, 0, &note, &name, &start) && note.n_descsz <= LONGEST_BUILD_ID)
-        for (size_t at = 0; at < note.n_descsz; at++)
-            snprintf(key.build_id + 2 * at, 3, "%02x", ((uint8_t *)data->d_buf)[start + at]);
+    if (data && gelf_getnote(data, 0, &note, &name, &start))
+        set_build_id(&key, (uint8_t *)data->d_buf + start, note.n_descsz);
 
     data = named_data(object, ".gnu_debuglink");
     if (data) {
@@ -110,4 +115,21 @@ const struct object *object_debug_file(const struct object *object)
     }
     object_unlock(locked);
     return object->debug_file;
+}
+
+const struct object *object_debug_supplement(const struct object *object)
+{
+    Elf_Data *data = named_data(object, ".gnu_debugaltlink");
+    size_t end = data ? strnlen(data->d_buf, data->d_size) + 1 : 0;
+    if (!data || end >= data->d_size)
+        return NULL;
+    const char *link = data->d_buf;
+    struct debug_key key = {0};
+    set_build_id(&key, (const uint8_t *)link + end, data->d_size - end);
+
+    char path[PATH_MAX];
+    int folder_length = *link == '/' ? 0 : (int)(basename(object->path) - object->path);
+    snprintf(path, sizeof path, "%.*s%s", folder_length, object->path, link);
+    const struct object *file = try_path(object, &key, object->root, path);
+    return file ? file : search(object, &key, object->root);
 }
