@@ -18,5 +18,12 @@ AS_IF([test -z "$CLANG"], [AC_MSG_ERROR([clang is needed to compile eBPF])])
 
 PKG_CHECK_MODULES([DEPS], [libbpf >= 1.1 libelf zlib])
 
+# These have no pkg-config file.
+AC_DEFUN([NEED_LIBRARY], [AC_CHECK_LIB([$1], [$2], [DEPS_LIBS="-l$1 $DEPS_LIBS"],
+    [AC_MSG_ERROR([lib$1 is needed])])])
+NEED_LIBRARY([Zydis], [ZydisDecoderDecodeFull])
+NEED_LIBRARY([dwarf], [dwarf_elf_init_b])
+NEED_LIBRARY([iberty], [cplus_demangle])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

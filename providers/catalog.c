@@ -198,3 +198,17 @@ const struct signature *catalog_signature(struct catalog *catalog, const struct 
         entry->signature = &none;
     return entry->signature;
 }
+
+const struct site *catalog_sites(struct catalog *catalog, const struct probe *probe,
+                                 const struct needs *needs, size_t *count)
+{
+    const struct entry *entry = (const struct entry *)probe;
+    const struct provider *provider = all_providers[entry->provider_index];
+    *count = probe->site_count;
+    if (!provider->place_sites)
+        return probe->sites;
+    site_list sites =
+        provider->place_sites(&catalog->contexts[entry->provider_index], entry->data, needs);
+    *count = sites.count;
+    return sites.items;
+}

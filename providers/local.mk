@@ -20,3 +20,26 @@ libdtracy_a_SOURCES += \
 	providers/x86/operand.c \
 	providers/x86/registers.h \
 	providers/x86/syscalls.h
+
+libdtracy_a_SOURCES += \
+	providers/dwarf/entry.c \
+	providers/dwarf/internal.h \
+	providers/dwarf/locations.c \
+	providers/dwarf/prototype.c providers/dwarf/prototype.h \
+	providers/dwarf/types.c \
+	providers/dwarf/units.c \
+	providers/pid/arguments.c \
+	providers/pid/code_map.c providers/pid/code_map.h \
+	providers/pid/internal.h \
+	providers/pid/names.c \
+	providers/pid/pid.c \
+	providers/x86/abi.c providers/x86/abi.h \
+	providers/x86/effect.c \
+	providers/x86/entry.c \
+	providers/x86/flow.c providers/x86/flow.h \
+	providers/x86/idioms.c providers/x86/idioms.h \
+	providers/x86/indirect_jumps.c \
+	providers/x86/instruction.c providers/x86/instruction.h \
+	providers/x86/intruders.c \
+	providers/x86/placement.c providers/x86/placement.h \
+	providers/x86/returns.c

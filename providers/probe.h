@@ -25,6 +25,73 @@ struct location {
     const char *reason;
 };
 
+static inline struct location location_register(enum cpu_register base, uint8_t size,
+                                                bool is_signed)
+{
+    return (struct location){LOCATION_REGISTER, size, is_signed, .base = base,
+                             .index = REGISTER_NONE};
+}
+
+static inline struct location location_constant(int64_t value)
+{
+    return (struct location){LOCATION_CONSTANT, 8, .base = REGISTER_NONE, .index = REGISTER_NONE,
+                             .offset = value};
+}
+
+static inline struct location location_unreadable(const char *reason)
+{
+    return (struct location){LOCATION_UNREADABLE, 8, .base = REGISTER_NONE, .index = REGISTER_NONE,
+                             .reason = reason};
+}
+
+enum jump_test {
+    JUMP_TEST_NONE,
+    JUMP_TEST_WITHIN,
+    JUMP_TEST_OUTSIDE,
+};
+
+/*
+ * For an arrival that the registers cannot tell from a real one: at an entry by a loop, or at a
+ * return by another function that jumped in.
+ */
+enum veto {
+    VETO_NONE,
+    VETO_CASTS, /* never fires, and stops the thread's next VETO_HEEDS of this probe from firing */
+    VETO_HEEDS,
+};
+
+struct code_range {
+    int32_t offset; /* from the site's address */
+    uint32_t size;
+};
+
+/* What must hold when the instruction is reached, for the site to count. Zeroes ask nothing. */
+struct guard {
+    enum cpu_condition flags;
+    enum jump_test jump_test; /* of `target` against `ranges` */
+    struct location target;
+    const struct code_range *ranges;
+    size_t range_count;
+    enum veto veto;
+};
+
+enum shortcut_kind {
+    SHORTCUT_NONE,
+    SHORTCUT_SKIP,
+    SHORTCUT_SET, /* target = source + offset on `size` bytes; source may be none, either may be IP
+                   */
+    SHORTCUT_RETURN,
+};
+
+/* What the site's instruction does, for a back end that can do it in place of a slow single step.
+ */
+struct shortcut {
+    enum shortcut_kind kind;
+    uint8_t length, size;
+    enum cpu_register target, source;
+    int32_t offset;
+};
+
 enum site_kind {
     SITE_BEGIN,
     SITE_END,
@@ -48,6 +115,17 @@ struct site {
     /* The raw arguments. The back end knows those of ticks, profiles, ERROR and syscall returns. */
     const struct location *arguments;
     size_t argument_count;
+    struct guard guard;
+    struct shortcut shortcut;
+};
+
+typedef VECTOR(struct site) site_list;
+
+/* What a probe's clauses ask of its sites. The less that is, the cheaper the sites can be. */
+struct needs {
+    uint64_t arguments; /* a bit for each raw argument that is read; the last is for all the rest */
+    bool exact_place;   /* they read registers */
+    bool takes_shortcuts; /* the back end can */
 };
 
 enum {

@@ -13,7 +13,8 @@
     X(dtrace)        \
     X(profile)       \
     X(syscall)       \
-    X(usdt)
+    X(usdt)          \
+    X(pid)
 
 /* One provider's share of a catalog. */
 struct provider_context {
@@ -55,6 +56,9 @@ struct provider {
      */
     bool (*find_sites)(struct provider_context *context, struct probe *probe, const void *data,
                        struct error *error);
+    /* Gives the cheapest sites that meet the needs. Then those of find_sites() lack arguments. */
+    site_list (*place_sites)(struct provider_context *context, const void *data,
+                             const struct needs *needs);
     /* NULL for no typed arguments. */
     const struct signature *(*signature)(struct provider_context *context,
                                          const struct probe *probe, const void *data);

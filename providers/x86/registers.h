@@ -31,3 +31,26 @@ enum cpu_register {
 enum {
     USER_CODE_SEGMENT = 0x33
 };
+
+/* What a conditional jump tests, in the order of its opcodes. Each is followed by its opposite. */
+enum cpu_condition {
+    CONDITION_NONE,
+    CONDITION_OVERFLOW,
+    CONDITION_NOT_OVERFLOW,
+    CONDITION_BELOW,
+    CONDITION_NOT_BELOW,
+    CONDITION_EQUAL,
+    CONDITION_NOT_EQUAL,
+    CONDITION_BELOW_OR_EQUAL,
+    CONDITION_ABOVE,
+    CONDITION_SIGN,
+    CONDITION_NOT_SIGN,
+    CONDITION_PARITY,
+    CONDITION_NOT_PARITY,
+    CONDITION_LESS,
+    CONDITION_NOT_LESS,
+    CONDITION_LESS_OR_EQUAL,
+    CONDITION_GREATER,
+};
+
+#define CONDITION_OPPOSITE(condition) ((((condition)-1) ^ 1) + 1)

@@ -1,0 +1,110 @@
+/* Reads where a parameter is at its function's first instruction. */
+#include "providers/dwarf/internal.h"
+
+struct operation {
+    Dwarf_Small code;
+    Dwarf_Unsigned operand;
+};
+
+static struct operation operation_at(Dwarf_Locdesc_c expression, Dwarf_Unsigned index)
+{
+    struct operation operation = {0};
+    Dwarf_Unsigned second, third, branch;
+    if (dwarf_get_location_op_value_c(expression, index, &operation.code, &operation.operand,
+                                      &second, &third, &branch, NULL) != DW_DLV_OK)
+        operation.code = 0;
+    return operation;
+}
+
+/* From `count` operations at `first`. Any but the simplest expressions give nothing. */
+static struct piece read_piece(const struct entry *function, Dwarf_Locdesc_c expression,
+                               Dwarf_Unsigned first, Dwarf_Unsigned count)
+{
+    struct operation operation = count ? operation_at(expression, first) : (struct operation){0};
+    Dwarf_Small code = operation.code;
+    int64_t operand = (int64_t)operation.operand;
+    if (count == 1 && code >= DW_OP_reg0 && code <= DW_OP_reg31)
+        return (struct piece){.kind = PIECE_REGISTER, .value = code - DW_OP_reg0};
+    if (count == 1 && code == DW_OP_call_frame_cfa)
+        return (struct piece){.kind = PIECE_STACK};
+    /* What lies below the caller's stack pointer has not been stored yet. */
+    if (count == 1 && code == DW_OP_fbreg && function->has_frame_base_at_call && operand >= 0 &&
+        operand <= INT32_MAX)
+        return (struct piece){.kind = PIECE_STACK, .value = operand};
+    if (count == 2 && operation_at(expression, first + 1).code == DW_OP_stack_value) {
+        if (code >= DW_OP_lit0 && code <= DW_OP_lit31)
+            return (struct piece){.kind = PIECE_CONSTANT, .value = code - DW_OP_lit0};
+        if (code >= DW_OP_const1u && code <= DW_OP_consts)
+            return (struct piece){.kind = PIECE_CONSTANT, .value = operand};
+    }
+    return (struct piece){.kind = PIECE_ABSENT};
+}
+
+static void read_pieces(const struct entry *function, Dwarf_Locdesc_c expression,
+                        Dwarf_Unsigned count, struct parameter *parameter)
+{
+    Dwarf_Unsigned first = 0;
+    for (Dwarf_Unsigned at = 0; at < count && parameter->piece_count < MOST_PIECES; at++) {
+        struct operation operation = operation_at(expression, at);
+        if (operation.code != DW_OP_piece)
+            continue;
+        struct piece *piece = &parameter->pieces[parameter->piece_count++];
+        *piece = read_piece(function, expression, first, at - first);
+        piece->size = operation.operand;
+        first = at + 1;
+    }
+    if (!parameter->piece_count) {
+        parameter->pieces[parameter->piece_count++] = read_piece(function, expression, 0, count);
+        parameter->pieces[0].size = type_resolve(parameter->type)->size;
+    }
+}
+
+static bool read_list(const struct entry *function, Dwarf_Loc_Head_c head, Dwarf_Unsigned rows,
+                      uint64_t address, struct parameter *parameter)
+{
+    for (Dwarf_Unsigned row = 0; row < rows; row++) {
+        Dwarf_Small kind, source;
+        Dwarf_Unsigned raw_start, raw_end, count, expression_offset, row_offset;
+        Dwarf_Bool is_unavailable = false;
+        Dwarf_Addr start, end;
+        Dwarf_Locdesc_c expression;
+        if (dwarf_get_locdesc_entry_d(head, row, &kind, &raw_start, &raw_end, &is_unavailable,
+                                      &start, &end, &count, &expression, &source,
+                                      &expression_offset, &row_offset, NULL) != DW_DLV_OK)
+            break;
+        bool is_everywhere = source == DW_LKIND_expression;
+        /* gcc writes an empty range for what the first instruction overwrites. */
+        bool is_here = !is_unavailable && (start == address || (start < address && address < end));
+        if (count && (is_everywhere || is_here)) {
+            read_pieces(function, expression, count, parameter);
+            return is_everywhere && operation_at(expression, 0).code == DW_OP_fbreg;
+        }
+    }
+    return false;
+}
+
+bool locate_parameter(struct debug_info *info, const struct entry *function,
+                      const struct entry *entry, uint64_t address, struct parameter *parameter)
+{
+    if (entry->has_value) {
+        parameter->pieces[parameter->piece_count++] =
+            (struct piece){PIECE_CONSTANT, entry->value, type_resolve(parameter->type)->size};
+        return false;
+    }
+    Dwarf_Die die = entry_open(info, entry->id);
+    if (!die)
+        return false;
+    bool lives_in_frame = false;
+    Dwarf_Attribute attribute;
+    if (dwarf_attr(die, DW_AT_location, &attribute, NULL) == DW_DLV_OK) {
+        Dwarf_Loc_Head_c head;
+        Dwarf_Unsigned rows;
+        if (dwarf_get_loclist_c(attribute, &head, &rows, NULL) == DW_DLV_OK) {
+            lives_in_frame = read_list(function, head, rows, address, parameter);
+            dwarf_loc_head_c_dealloc(head);
+        }
+        dwarf_dealloc_attribute(attribute);
+    }
+    dwarf_dealloc_die(die);
+    return lives_in_frame;
+}

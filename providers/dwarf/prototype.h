@@ -1,0 +1,46 @@
+/* What an object's DWARF says of a function's parameters. Damaged DWARF says less, or nothing. */
+#pragma once
+
+#include "lang/types.h"
+#include "providers/object.h"
+
+enum {
+    MOST_PIECES = 4
+};
+
+/* Where some bytes of a parameter are at the function's first instruction. */
+struct piece {
+    enum {
+        PIECE_ABSENT,
+        PIECE_REGISTER, /* `value` is its number in DWARF */
+        PIECE_STACK,    /* at `value` from the caller's stack pointer */
+        PIECE_CONSTANT,
+    } kind;
+    int64_t value;
+    uint64_t size;
+};
+
+struct parameter {
+    const char *name; /* or NULL */
+    const struct type *type;
+    bool is_by_reference; /* a C++ object that may not be moved, so its address is passed */
+    /* In a private prototype. */
+    struct piece pieces[MOST_PIECES];
+    size_t piece_count;
+};
+
+typedef VECTOR(struct parameter) parameter_list;
+
+struct prototype {
+    parameter_list parameters, results;
+    bool is_private; /* the compiler chose how to pass them, so only the pieces can be trusted */
+    bool may_drop_result;
+};
+
+/* NULL if there is no DWARF, here or in a debug file. Types go in the arena, and need `info`. */
+struct debug_info *debug_info_open(const struct object *object, struct arena *arena);
+void debug_info_close(struct debug_info *info);
+
+/* Of the function that starts at the address. `symbol` may be NULL. */
+bool debug_info_prototype(struct debug_info *info, uint64_t address, const struct symbol *symbol,
+                          struct prototype *prototype);

@@ -1,0 +1,318 @@
+/* Makes D's types from DWARF's. Whatever the input, no type holds itself or outgrows its size. */
+#include "providers/dwarf/internal.h"
+
+#include <string.h>
+
+enum {
+    /* Members of members count too, so that a walk over a type always ends soon. */
+    MOST_MEMBERS = 1 << 17,
+    LARGEST_TYPE = 1 << 30,
+    LARGEST_ALIGNMENT = 4096,
+};
+
+/* Every struct and union made here is one of these. */
+struct record {
+    struct type type;
+    uint64_t weight; /* its members, at all depths */
+    unsigned height;
+    bool is_immovable;
+};
+
+static struct record *new_record(struct debug_info *info, enum type_kind kind, const char *name,
+                                 uint64_t size)
+{
+    struct record *record = ARENA_NEW(info->arena, struct record);
+    record->type = (struct type){
+        .kind = kind, .name = name, .size = size > LARGEST_TYPE ? 0 : size, .alignment = 1};
+    return record;
+}
+
+/* The record that a type is, or is an array of; or NULL. */
+static const struct record *record_within(const struct type *type)
+{
+    for (type = type_resolve(type); type->kind == TYPE_ARRAY;)
+        type = type_resolve(type->base);
+    bool is_record = type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
+    return is_record ? (const struct record *)type : NULL;
+}
+
+bool types_is_immovable(const struct type *type)
+{
+    const struct record *record = record_within(type);
+    return record && record->is_immovable;
+}
+
+static const struct type *named(struct debug_info *info, const char *name, const struct type *base)
+{
+    if (!name || (base->name && base->kind != TYPE_STRUCT && base->kind != TYPE_UNION &&
+                  base->kind != TYPE_ENUM && strcmp(name, base->name) == 0))
+        return base;
+    struct type *type = ARENA_NEW(info->arena, struct type);
+    *type = (struct type){.kind = TYPE_TYPEDEF,
+                          .name = name,
+                          .size = base->size,
+                          .alignment = base->alignment,
+                          .base = base};
+    return type;
+}
+
+static bool is_integer_size(uint64_t size)
+{
+    return size == 1 || size == 2 || size == 4 || size == 8;
+}
+
+static const struct type *float_type(struct debug_info *info, const char *name, uint64_t size)
+{
+    if (!is_integer_size(size) && size != 16)
+        return type_void();
+    struct type *type = ARENA_NEW(info->arena, struct type);
+    *type = (struct type){
+        .kind = TYPE_FLOAT, .name = name, .size = size, .alignment = size, .is_signed = true};
+    return type;
+}
+
+/* D has no complex numbers and no 128-bit integers, so they are structs of their halves. */
+static const struct type *pair_type(struct debug_info *info, const struct entry *entry,
+                                    const char *first, const char *second, const struct type *half)
+{
+    struct type *type = &new_record(info, TYPE_STRUCT, NULL, half->size * 2)->type;
+    type->alignment = half->kind == TYPE_INTEGER ? type->size : half->alignment;
+    VECTOR_PUSH_IN(info->arena, &type->members, (struct member){first, half, 0, 0});
+    VECTOR_PUSH_IN(info->arena, &type->members, (struct member){second, half, half->size * 8, 0});
+    return named(info, entry->name, type);
+}
+
+static const struct type *base_type(struct debug_info *info, const struct entry *entry)
+{
+    uint64_t size = entry->byte_size;
+    if (entry->encoding == DW_ATE_float)
+        return float_type(info, entry->name, size);
+    if (entry->encoding == DW_ATE_complex_float) {
+        const char *half = size == 8 ? "float" : size == 16 ? "double" : "long double";
+        return pair_type(info, entry, "real", "imaginary", float_type(info, half, size / 2));
+    }
+    if (size == 16)
+        return pair_type(info, entry, "low", "high", type_integer(8, false));
+    if (!is_integer_size(size))
+        return type_void();
+    bool is_signed = entry->encoding == DW_ATE_signed || entry->encoding == DW_ATE_signed_char;
+    /* A name of several words is one of C's spellings, such as "long unsigned int". */
+    bool is_plain = entry->name && strchr(entry->name, ' ');
+    return named(info, is_plain ? NULL : entry->name, type_integer(size, is_signed));
+}
+
+static void load_enumerators(struct type *type)
+{
+    struct debug_info *info = type->loader;
+    entry_list children = entry_children(info, type->loader_id);
+    VECTOR_EACH (child, &children) {
+        if (child->tag != DW_TAG_enumerator || !child->name)
+            continue;
+        type->is_signed |= child->value < 0;
+        VECTOR_PUSH_IN(info->arena, &type->enumerators,
+                       (struct enumerator){child->name, child->value});
+    }
+    VECTOR_FREE(&children);
+}
+
+static const struct type *enum_type(struct debug_info *info, const struct entry *entry)
+{
+    const struct type *base = type_resolve(types_get(info, entry->type));
+    uint64_t size = is_integer_size(entry->byte_size) ? entry->byte_size : sizeof(int);
+    struct type *type = ARENA_NEW(info->arena, struct type);
+    *type = (struct type){.kind = TYPE_ENUM,
+                          .name = entry->name,
+                          .size = size,
+                          .alignment = size,
+                          .is_signed = base->is_signed,
+                          .load_members = load_enumerators,
+                          .loader = info,
+                          .loader_id = entry->id};
+    return type;
+}
+
+static const struct type *array_type(struct debug_info *info, const struct entry *entry)
+{
+    const struct type *type = types_get(info, entry->type);
+    entry_list children = entry_children(info, entry->id);
+    for (size_t at = LESSER(children.count, DEEPEST_NESTING); at-- > 0;) {
+        uint64_t count = children.items[at].count, size = type_resolve(type)->size;
+        if (children.items[at].tag == DW_TAG_subrange_type)
+            type =
+                type_array_of(info->arena, type, size && count <= LARGEST_TYPE / size ? count : 0);
+    }
+    VECTOR_FREE(&children);
+    if (!entry->is_vector || type->kind != TYPE_ARRAY)
+        return type;
+    struct type *vector = arena_copy(info->arena, type, sizeof *type);
+    vector->alignment = GREATER(LESSER(type->size, LARGEST_ALIGNMENT), 1);
+    return vector;
+}
+
+/* Whether a method of `owner` is a constructor that copies or moves. */
+static bool copies(struct debug_info *info, const struct entry *method, const struct type *owner)
+{
+    size_t length = strcspn(method->name, "<");
+    if (!owner->name || method->name[length] || strcspn(owner->name, "<") != length ||
+        strncmp(owner->name, method->name, length) != 0)
+        return false;
+    const struct type *taken = NULL;
+    size_t count = 0;
+    entry_list children = entry_children(info, method->id);
+    VECTOR_EACH (child, &children) {
+        struct entry reference;
+        if (child->tag == DW_TAG_formal_parameter && !child->is_artificial && !count++ &&
+            entry_read(info, child->type, &reference) && reference.tag != DW_TAG_pointer_type)
+            taken = types_get(info, reference.type);
+    }
+    VECTOR_FREE(&children);
+    while (taken && taken->kind == TYPE_TYPEDEF)
+        taken = taken->base;
+    return count == 1 && taken && taken->name && strcmp(taken->name, owner->name) == 0;
+}
+
+/* gcc does not say how a class is passed, so this follows the rule of the C++ ABI. */
+static void judge_methods(struct debug_info *info, struct record *record,
+                          const entry_list *children)
+{
+    bool has_deleted_copy = false, has_trivial_copy = false;
+    VECTOR_EACH (child, children) {
+        record->is_immovable |= child->is_virtual;
+        if (child->tag != DW_TAG_subprogram || !child->name || child->is_artificial)
+            continue;
+        bool is_copy = copies(info, child, &record->type);
+        has_deleted_copy |= is_copy && child->is_deleted;
+        has_trivial_copy |= is_copy && child->is_defaulted;
+        if (is_copy || child->name[0] == '~')
+            record->is_immovable |= !child->is_defaulted && !child->is_deleted;
+    }
+    record->is_immovable |= has_deleted_copy && !has_trivial_copy;
+}
+
+/* A base class becomes an anonymous member. */
+static void add_member(struct debug_info *info, struct record *record, const struct entry *entry)
+{
+    struct member member = {entry->name, types_get(info, entry->type), entry->bit_position,
+                            (uint32_t)entry->bit_size};
+    const struct type *type = type_resolve(member.type);
+    const struct record *inner = record_within(type);
+    uint64_t room = record->type.size * 8,
+             bits = entry->bit_size ? entry->bit_size : type->size * 8;
+    uint64_t weight = 1 + (inner ? inner->weight : 0);
+    bool is_whole = type->kind == TYPE_INTEGER || type->kind == TYPE_ENUM;
+    bool is_placed =
+        entry->bit_size ? is_whole && bits <= type->size * 8 : member.bit_offset % 8 == 0;
+    if (!is_placed || bits > room || member.bit_offset > room - bits || type->kind == TYPE_VOID ||
+        type->kind == TYPE_FUNCTION || (!member.name && &inner->type != type) ||
+        (inner && (inner->type.is_incomplete || inner->height == DEEPEST_NESTING)) ||
+        record->weight + weight > MOST_MEMBERS)
+        return;
+
+    record->weight += weight;
+    if (inner) {
+        record->height = GREATER(record->height, inner->height + 1);
+        record->is_immovable |= inner->is_immovable;
+    }
+    record->type.alignment = GREATER(record->type.alignment, type->alignment);
+    VECTOR_PUSH_IN(info->arena, &record->type.members, member);
+}
+
+static void load_members(struct type *type)
+{
+    struct debug_info *info = type->loader;
+    struct record *record = (struct record *)type;
+    struct entry entry;
+    /* While it is incomplete, it cannot become a member of itself. */
+    type->is_incomplete = true;
+    if (info->nesting >= DEEPEST_NESTING || !entry_read(info, type->loader_id, &entry) ||
+        (entry.is_declaration &&
+         !(entry.name && entry_read(info, units_find_definition(info, entry.name), &entry))) ||
+        entry.byte_size > LARGEST_TYPE)
+        return;
+
+    info->nesting++;
+    type->size = entry.byte_size;
+    type->alignment = GREATER(LESSER(entry.alignment, LARGEST_ALIGNMENT), 1);
+    entry_list children = entry_children(info, entry.id);
+    VECTOR_EACH (child, &children)
+        if ((child->tag == DW_TAG_member || child->tag == DW_TAG_inheritance) &&
+            !child->is_declaration && !child->is_virtual)
+            add_member(info, record, child);
+    if (entry.calling_convention)
+        record->is_immovable = entry.calling_convention == DW_CC_pass_by_reference;
+    else
+        judge_methods(info, record, &children);
+    VECTOR_FREE(&children);
+    type->is_incomplete = false;
+    info->nesting--;
+}
+
+static const struct type *record_type(struct debug_info *info, const struct entry *entry)
+{
+    enum type_kind kind = entry->tag == DW_TAG_union_type ? TYPE_UNION : TYPE_STRUCT;
+    struct type *type = &new_record(info, kind, entry->name, entry->byte_size)->type;
+    type->load_members = load_members;
+    type->loader = info;
+    type->loader_id = entry->id;
+    return type;
+}
+
+static const struct type *function_type(struct debug_info *info, const struct entry *entry)
+{
+    struct type *type = ARENA_NEW(info->arena, struct type);
+    *type =
+        (struct type){.kind = TYPE_FUNCTION, .alignment = 1, .base = types_get(info, entry->type)};
+    /* Go's has a size, and stands for a pointer. */
+    return entry->byte_size ? type_pointer_to(info->arena, type) : type;
+}
+
+static const struct type *make_type(struct debug_info *info, const struct entry *entry)
+{
+    if (entry->origin && (entry->is_declaration || !entry->byte_size))
+        return types_get(info, entry->origin);
+    switch (entry->tag) {
+    case DW_TAG_base_type:
+        return base_type(info, entry);
+    case DW_TAG_enumeration_type:
+        return enum_type(info, entry);
+    case DW_TAG_array_type:
+        return array_type(info, entry);
+    case DW_TAG_structure_type:
+    case DW_TAG_class_type:
+    case DW_TAG_union_type:
+        return record_type(info, entry);
+    case DW_TAG_subroutine_type:
+        return function_type(info, entry);
+    case DW_TAG_typedef:
+        return named(info, entry->name, types_get(info, entry->type));
+    case DW_TAG_pointer_type:
+    case DW_TAG_reference_type:
+    case DW_TAG_rvalue_reference_type:
+    case DW_TAG_unspecified_type: /* nullptr_t */
+        return type_pointer_to(info->arena, types_get(info, entry->type));
+    case DW_TAG_ptr_to_member_type:
+        if (type_resolve(types_get(info, entry->type))->kind != TYPE_FUNCTION)
+            return type_integer(8, true);
+        return pair_type(info, entry, "pointer", "adjustment", type_integer(8, true));
+    case DW_TAG_const_type:
+    case DW_TAG_volatile_type:
+    case DW_TAG_restrict_type:
+    case DW_TAG_atomic_type:
+        return types_get(info, entry->type);
+    default:
+        return type_void();
+    }
+}
+
+const struct type *types_get(struct debug_info *info, entry_id id)
+{
+    const struct type *type = table_get(&info->types, &id, sizeof id);
+    struct entry entry;
+    if (type || info->nesting >= 2 * DEEPEST_NESTING || !entry_read(info, id, &entry))
+        return type ? type : type_void();
+    info->nesting++;
+    type = make_type(info, &entry);
+    info->nesting--;
+    table_put(&info->types, arena_copy(info->arena, &id, sizeof id), sizeof id, (void *)type);
+    return type;
+}

@@ -1,0 +1,117 @@
+#include "providers/pid/code_map.h"
+
+#include <string.h>
+
+enum {
+    /* The one form of .eh_frame_hdr that linkers write. */
+    FRAME_HEADER_SIZE = 12,
+    FRAME_ROW_SIZE = 8,
+    FRAME_COUNT_AT = 8,
+    /* In a frame description. */
+    FRAME_START_AT = 8,
+    FRAME_SIZE_AT = 12,
+    FRAME_FIXED_SIZE = 16,
+};
+
+void code_map_free(struct code_map *map)
+{
+    table_free(&map->cold_parts);
+    free(map->first_far_jumps);
+    VECTOR_FREE(&map->far_jumps);
+}
+
+static uint64_t read_offset(const uint8_t *bytes)
+{
+    int32_t offset;
+    memcpy(&offset, bytes, sizeof offset);
+    return (uint64_t)(int64_t)offset;
+}
+
+static void load_frames(struct code_map *map)
+{
+    static const uint8_t form[] = {1, 0x1b, 0x03, 0x3b};
+    map->has_frames = true;
+    Elf64_Shdr header;
+    if (!object_section(map->object, ".eh_frame_hdr", &header) ||
+        header.sh_size < FRAME_HEADER_SIZE)
+        return;
+    const uint8_t *bytes = object_bytes(map->object, header.sh_addr, header.sh_size);
+    if (!bytes || memcmp(bytes, form, sizeof form) != 0)
+        return;
+    map->frame_table_base = header.sh_addr;
+    map->frame_table = bytes + FRAME_HEADER_SIZE;
+    map->frame_count = (uint32_t)LESSER(read_offset(bytes + FRAME_COUNT_AT),
+                                        (header.sh_size - FRAME_HEADER_SIZE) / FRAME_ROW_SIZE);
+}
+
+static struct extent frame_extent(struct code_map *map, uint64_t address)
+{
+    if (!map->has_frames)
+        load_frames(map);
+    size_t after = 0;
+    for (size_t end = map->frame_count; after < end;) {
+        size_t middle = after + (end - after) / 2;
+        if (map->frame_table_base + read_offset(map->frame_table + middle * FRAME_ROW_SIZE) <=
+            address)
+            after = middle + 1;
+        else
+            end = middle;
+    }
+    if (!after)
+        return (struct extent){0};
+
+    const uint8_t *row = map->frame_table + (after - 1) * FRAME_ROW_SIZE;
+    uint64_t at = map->frame_table_base + read_offset(row + sizeof(int32_t));
+    const uint8_t *frame = object_bytes(map->object, at, FRAME_FIXED_SIZE);
+    if (!frame)
+        return (struct extent){0};
+    struct extent extent = {at + FRAME_START_AT + read_offset(frame + FRAME_START_AT),
+                            (uint32_t)read_offset(frame + FRAME_SIZE_AT)};
+    return extent_holds(extent, address) ? extent : (struct extent){0};
+}
+
+struct extent code_map_extent(struct code_map *map, uint64_t address)
+{
+    const struct symbol *symbol = object_symbol_at(map->object, address);
+    if (symbol && symbol->size)
+        return (struct extent){symbol->address, symbol->size};
+    return frame_extent(map, address);
+}
+
+size_t cold_part_owner(const char *name)
+{
+    static const char suffix[] = ".cold";
+    const char *found = strstr(name, suffix);
+    if (!found)
+        return 0;
+    const char *rest = found + strlen(suffix);
+    return rest[strspn(rest, ".0123456789")] ? 0 : (size_t)(found - name);
+}
+
+static void load_cold_parts(struct code_map *map)
+{
+    map->has_cold_parts = true;
+    VECTOR_EACH (symbol, object_symbols(map->object)) {
+        size_t length = symbol->is_function ? cold_part_owner(symbol->name) : 0;
+        if (!length)
+            continue;
+        /* Static functions may share a name. Then the map stands for "in doubt". */
+        bool is_repeated = table_get(&map->cold_parts, symbol->name, length);
+        table_put(&map->cold_parts, symbol->name, length, is_repeated ? (void *)map : symbol);
+    }
+}
+
+struct extent code_map_cold_part(struct code_map *map, uint64_t function)
+{
+    if (!map->has_cold_parts)
+        load_cold_parts(map);
+    const symbol_list *symbols = object_symbols(map->object);
+    const struct symbol *alias = object_symbol_at(map->object, function);
+    for (; alias && alias < symbols->items + symbols->count && alias->address == function;
+         alias++) {
+        const struct symbol *part = table_get_name(&map->cold_parts, alias->name);
+        if (part && part != (void *)map)
+            return (struct extent){part->address, part->size};
+    }
+    return (struct extent){0};
+}

@@ -1,0 +1,44 @@
+/* Where an object's functions begin and end, with or without symbols. It starts as {object}. */
+#pragma once
+
+#include "lang/support/table.h"
+#include "providers/object.h"
+
+struct extent {
+    uint64_t start, size;
+};
+
+struct far_jump {
+    uint32_t source, target; /* within the text */
+    uint32_t next;
+};
+
+struct code_map {
+    const struct object *object;
+
+    /* Each is read on first use. */
+    bool has_frames, has_cold_parts;
+    uint64_t frame_table_base;
+    const uint8_t *frame_table;
+    uint32_t frame_count;
+    struct table cold_parts; /* by their function's name */
+    struct extent text;
+    /* What look like far jumps, in a list for each stretch of the text that they lead to. */
+    uint32_t *first_far_jumps; /* an index plus one */
+    VECTOR(struct far_jump) far_jumps;
+};
+
+static inline bool extent_holds(struct extent extent, uint64_t address)
+{
+    return address - extent.start < extent.size;
+}
+
+void code_map_free(struct code_map *map);
+
+/* The function, or part of one, around the address. Its size is 0 if nothing tells. */
+struct extent code_map_extent(struct code_map *map, uint64_t address);
+
+/* The length of the function's name in "f.cold" or "f.cold.2"; 0 for other names. */
+size_t cold_part_owner(const char *name);
+/* The part that the compiler split off the function, if its symbol says so beyond doubt. */
+struct extent code_map_cold_part(struct code_map *map, uint64_t function);

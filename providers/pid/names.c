@@ -1,0 +1,75 @@
+/* The names by which a function can be asked for. */
+#include "providers/pid/internal.h"
+
+#include <ctype.h>
+#include <libiberty/demangle.h>
+#include <string.h>
+
+static bool is_mangled(const char *name)
+{
+    return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
+}
+
+/* Without parameters or Rust's hash, but with a clone's suffix, as a name in C has. */
+static const char *demangle(struct arena *arena, const char *name)
+{
+    char *text = cplus_demangle(name, DMGL_AUTO);
+    if (!text)
+        return name;
+    const char *suffix = strstr(name, "17h") || name[1] == 'R' ? NULL : strchr(name, '.');
+    const char *demangled = arena_printf(arena, "%s%s", text, suffix ? suffix : "");
+    free(text);
+    return demangled;
+}
+
+/* Go's main.(*Tree).Walk is also main.Tree.Walk, which a description can spell. */
+static const char *without_receiver_marks(struct arena *arena, const char *name)
+{
+    char *plain = arena_strdup(arena, name), *to = plain;
+    for (; *name; name++)
+        if (!strchr("(*)", *name))
+            *to++ = *name;
+    *to = '\0';
+    return plain;
+}
+
+static const char *plain_name(struct library *library, const char *name)
+{
+    const char *plain = table_get_name(&library->demangled, name);
+    if (!plain) {
+        plain = is_mangled(name) ? demangle(library->arena, name)
+                                 : without_receiver_marks(library->arena, name);
+        table_put_name(&library->demangled, name, (void *)plain);
+    }
+    return plain;
+}
+
+/* Spares demangling most names: a mangled name holds its identifiers as they are. */
+static bool may_demangle_to(const char *name, const char *pattern)
+{
+    if (!pattern_is_literal(pattern) || strstr(pattern, "operator") || strstr(pattern, "std::"))
+        return true;
+    const char *last = pattern + strlen(pattern);
+    while (last > pattern && (isalnum((unsigned char)last[-1]) || last[-1] == '_'))
+        last--;
+    return strstr(name, last);
+}
+
+const char *matching_name(struct library *library, const struct symbol *symbol, const char *pattern)
+{
+    const char *name = symbol->name;
+    if (is_mangled(name) && may_demangle_to(name, pattern) &&
+        pattern_matches(pattern, plain_name(library, name)))
+        return plain_name(library, name);
+    if (pattern_matches(pattern, name))
+        return name;
+    bool is_method = extent_holds(library->go_text, symbol->address) && strstr(name, ".(*");
+    return is_method && pattern_matches(pattern, plain_name(library, name))
+               ? plain_name(library, name)
+               : NULL;
+}
+
+bool may_match_offset(const char *pattern)
+{
+    return strchr(pattern, '[') || !pattern[strspn(pattern, "0123456789abcdef*?")];
+}

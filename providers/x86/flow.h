@@ -1,0 +1,92 @@
+/* A function's instructions and the ways between them, found by following its control flow. */
+#pragma once
+
+#include "providers/pid/code_map.h"
+#include "providers/x86/instruction.h"
+
+enum {
+    MOST_PARTS = 8,
+    LARGEST_FUNCTION = 16 << 20,
+    DEPTH_UNSET = INT32_MIN,
+    DEPTH_UNKNOWN,
+};
+
+enum jump_kind {
+    JUMP_WITHIN,
+    JUMP_OUT, /* a tail call */
+    JUMP_EITHER,
+};
+
+struct node {
+    struct decoded is;
+    int32_t depth; /* bytes of stack in use before it; the return address does not count */
+    /* Lists of the nodes that lead here, as indexes plus one. */
+    uint32_t previous;     /* the one that runs into it */
+    uint32_t first_jumper; /* those that jump to it */
+    uint32_t next_jumper;  /* the next that jumps where this one does */
+    uint32_t visit;        /* for walks */
+    uint8_t jump_kind;     /* of FLOW_INDIRECT */
+    bool is_table_jump : 1;
+    bool has_hidden_way_in : 1; /* a table, a pointer or the unwinder may lead here */
+    bool overlaps : 1;          /* it shares bytes with another instruction */
+};
+
+struct part {
+    struct extent extent;
+    const uint8_t *bytes;
+    uint32_t *owners; /* for each byte, the index of its node plus one, or 0 */
+};
+
+struct flow_graph {
+    struct code_map *map;
+    struct part parts[MOST_PARTS]; /* the first starts at the entry; the others are cold */
+    size_t part_count;
+    VECTOR(struct node) nodes; /* the entry is first */
+    const char *doubt;         /* why some of the code may be missing, or NULL */
+    uint32_t visit;
+};
+
+/* There are no nodes if not even the first instruction can be decoded. */
+void flow_build(struct flow_graph *graph, struct code_map *map, struct extent function);
+void flow_free(struct flow_graph *graph);
+
+/* NULL outside the function. */
+const struct part *flow_part_at(const struct flow_graph *graph, uint64_t address);
+/* The node that starts at the address, or NULL. */
+struct node *flow_node_at(const struct flow_graph *graph, uint64_t address);
+/* Where the node runs on to, and where it jumps. NULL if that is nowhere, or out of the function.
+ */
+struct node *flow_next(const struct flow_graph *graph, const struct node *node);
+struct node *flow_target(const struct flow_graph *graph, const struct node *node);
+const uint8_t *flow_bytes(const struct flow_graph *graph, const struct node *node);
+
+static inline struct node *flow_linked(const struct flow_graph *graph, uint32_t link)
+{
+    return link ? &graph->nodes.items[link - 1] : NULL;
+}
+
+static inline struct effect flow_effect(const struct flow_graph *graph, const struct node *node)
+{
+    return instruction_effect(flow_bytes(graph, node), node->is.length);
+}
+
+static inline bool flow_runs_on(const struct decoded *is)
+{
+    return is->flow == FLOW_NEXT || is->flow == FLOW_CALL || is->flow == FLOW_BRANCH;
+}
+
+static inline bool flow_jumps(const struct decoded *is)
+{
+    return is->flow == FLOW_JUMP || is->flow == FLOW_BRANCH;
+}
+
+/* For flow_build(): says what each indirect jump is, and marks where such jumps may land. */
+void flow_settle_indirect_jumps(struct flow_graph *graph, bool has_hidden_code);
+
+typedef VECTOR(struct decoded) decoded_list;
+
+/*
+ * The jumps of other code to any instruction but the first, as when mempcpy() goes on in memmove().
+ * One that may just be bytes that look like a jump has the length 0. The caller frees the list.
+ */
+decoded_list flow_intruders(const struct flow_graph *graph);

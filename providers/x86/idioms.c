@@ -1,0 +1,71 @@
+#include "providers/x86/idioms.h"
+
+#include "providers/x86/flow.h"
+
+#include <string.h>
+
+static bool has_bytes(const struct object *object, uint64_t address, const char *wanted,
+                      size_t size)
+{
+    const uint8_t *bytes = object_bytes(object, address, size);
+    return bytes && memcmp(bytes, wanted, size) == 0;
+}
+
+bool is_signal_trampoline(const struct object *object, uint64_t address)
+{
+    /* The number of rt_sigreturn into rax or eax, and a system call. */
+    static const char wide[] = "\x48\xc7\xc0\x0f\0\0\0\x0f\x05",
+                      narrow[] = "\xb8\x0f\0\0\0\x0f\x05";
+    return has_bytes(object, address, wide, sizeof wide - 1) ||
+           has_bytes(object, address, narrow, sizeof narrow - 1);
+}
+
+struct resolver_search {
+    struct code_map *map;
+    struct arena *arena;
+    address_list *found;
+    bool uses_vdso;
+};
+
+static void consider(struct resolver_search *search, uint64_t address)
+{
+    enum {
+        MOST_IMPLEMENTATIONS = 64
+    };
+    static const char vdso_version[] = "LINUX_2.6";
+    const struct object *object = search->map->object;
+    search->uses_vdso |= has_bytes(object, address, vdso_version, sizeof vdso_version);
+    if (!object_is_code(object, address) || search->found->count == MOST_IMPLEMENTATIONS ||
+        code_map_extent(search->map, address).start != address)
+        return;
+    VECTOR_EACH (known, search->found)
+        if (*known == address)
+            return;
+    VECTOR_PUSH_IN(search->arena, search->found, address);
+}
+
+/* An unoptimised resolver leaves the choice to a function that it calls. */
+static void search_function(struct resolver_search *search, uint64_t address, bool follows_calls)
+{
+    struct flow_graph graph;
+    flow_build(&graph, search->map, code_map_extent(search->map, address));
+    VECTOR_EACH (node, &graph.nodes)
+        if (node->is.mention && !node->is.reads_mention)
+            consider(search, node->is.mention);
+    if (follows_calls && !search->found->count) {
+        VECTOR_EACH (node, &graph.nodes)
+            if (node->is.target && !flow_part_at(&graph, node->is.target))
+                search_function(search, node->is.target, false);
+    }
+    flow_free(&graph);
+}
+
+bool find_implementations(struct code_map *map, uint64_t resolver, struct arena *arena,
+                          address_list *found, struct error *error)
+{
+    struct resolver_search search = {map, arena, found, false};
+    search_function(&search, resolver, true);
+    if (search.uses_vdso)
+        return fail(error, "it runs in the kernel's vDSO");
+    return found->count || fail(error, "it is an IFUNC whose implementations cannot be found");
+}

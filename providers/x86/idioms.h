@@ -1,0 +1,16 @@
+/* Kinds of function that are known by their code. */
+#pragma once
+
+#include "providers/pid/code_map.h"
+
+typedef VECTOR(uint64_t) address_list;
+
+/* Unwinders and debuggers know one by its bytes, which a probe would change. */
+bool is_signal_trampoline(const struct object *object, uint64_t address);
+
+/*
+ * Adds the functions among which an IFUNC's resolver chooses, without running it. Fails with the
+ * reason if they are not all in the object.
+ */
+bool find_implementations(struct code_map *map, uint64_t resolver, struct arena *arena,
+                          address_list *found, struct error *error);

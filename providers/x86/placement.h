@@ -1,0 +1,70 @@
+/*
+ * Where the probes of a function sit. The kernel emulates a few kinds of instruction and steps the
+ * others at many times the cost, so a site moves to a cheap one wherever no script could tell.
+ */
+#pragma once
+
+#include "providers/probe.h"
+#include "providers/x86/flow.h"
+
+/* Among the sites on one instruction. */
+enum rank {
+    RANK_ENTRY,
+    RANK_VETO,
+    RANK_OFFSET,
+    RANK_RETURN,
+};
+
+/* What is asked for. Sites and all that they point at go in the arena. */
+struct placing {
+    struct arena *arena;
+    struct code_map *map;
+    struct extent function;
+    /* All the code that the probe stands for: the function, or an IFUNC's implementations. */
+    const struct extent *family;
+    size_t family_size;
+    struct needs needs;
+    /* The raw arguments, as they are at the first instruction, or at a `ret`. */
+    const struct location *arguments;
+    size_t argument_count;
+    /* For returns: as they are at a tail call. */
+    const struct location *tail_call_arguments;
+};
+
+/* What the analysis leaves for placing an entry. */
+struct entry_plan {
+    uint64_t reach; /* each call, and nothing else, runs once through the bytes up to here */
+    enum cpu_condition has_stack; /* if set, Go checks its stack with the jump at `reach` */
+    site_list loop_backs;
+};
+
+struct return_plan {
+    site_list returns, tail_calls; /* on the very instructions, without arguments */
+    site_list intruders; /* other functions' jumps into this one, whose returns these are */
+};
+
+/* Each fails with the reason why the place cannot be probed. */
+bool entry_plan(const struct placing *placing, struct entry_plan *plan, struct error *error);
+bool entry_place(const struct placing *placing, const struct entry_plan *plan, site_list *sites,
+                 struct error *error);
+bool return_plan(const struct placing *placing, struct return_plan *plan, struct error *error);
+void return_place(const struct placing *placing, const struct return_plan *plan, site_list *sites);
+
+/* The site on an instruction, without arguments. Its value is the offset in the function. */
+bool site_on(const struct placing *placing, const struct decoded *is, enum rank rank,
+             struct site *site, struct error *error);
+bool site_on_node(const struct placing *placing, const struct node *node, enum rank rank,
+                  struct site *site, struct error *error);
+/* Tests the target of an indirect jump. */
+struct guard jump_guard(const struct placing *placing, const struct flow_graph *graph,
+                        const struct node *jump, enum jump_test test, const struct extent *extents,
+                        size_t count);
+
+static inline bool is_needed(const struct needs *needs, size_t argument)
+{
+    return needs->arguments >> LESSER(argument, 63) & 1;
+}
+
+/* A copy in which the arguments that are not needed are all alike, so that sites share code. */
+struct location *needed_arguments(const struct placing *placing, const struct location *arguments,
+                                  size_t *count);
