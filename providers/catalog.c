@@ -200,7 +200,7 @@ const struct signature *catalog_signature(struct catalog *catalog, const struct 
 }
 
 const struct site *catalog_sites(struct catalog *catalog, const struct probe *probe,
-                                 const struct needs *needs, size_t *count)
+                                 const struct site_needs *needs, size_t *count)
 {
     const struct entry *entry = (const struct entry *)probe;
     const struct provider *provider = all_providers[entry->provider_index];

@@ -34,7 +34,7 @@ const struct signature *catalog_signature(struct catalog *catalog, const struct 
 
 /* The sites to attach to, once all descriptions are matched. They last as long as the catalog. */
 const struct site *catalog_sites(struct catalog *catalog, const struct probe *probe,
-                                 const struct needs *needs, size_t *count);
+                                 const struct site_needs *needs, size_t *count);
 
 /* Whether the description is for a runtime that may load its probes after it starts. */
 bool catalog_expects_later(struct catalog *catalog, const struct probe_description *description);

@@ -81,6 +81,7 @@ enum shortcut_kind {
     SHORTCUT_SET, /* target = source + offset on `size` bytes; source may be none, either may be IP
                    */
     SHORTCUT_RETURN,
+    SHORTCUT_JUMP_VIA, /* the pointer at `offset` from the instruction */
 };
 
 /* What the site's instruction does, for a back end that can do it in place of a slow single step.
@@ -122,7 +123,7 @@ struct site {
 typedef VECTOR(struct site) site_list;
 
 /* What a probe's clauses ask of its sites. The less that is, the cheaper the sites can be. */
-struct needs {
+struct site_needs {
     uint64_t arguments; /* a bit for each raw argument that is read; the last is for all the rest */
     bool exact_place;   /* they read registers */
     bool takes_shortcuts; /* the back end can */

@@ -58,7 +58,7 @@ struct provider {
                        struct error *error);
     /* Gives the cheapest sites that meet the needs. Then those of find_sites() lack arguments. */
     site_list (*place_sites)(struct provider_context *context, const void *data,
-                             const struct needs *needs);
+                             const struct site_needs *needs);
     /* NULL for no typed arguments. */
     const struct signature *(*signature)(struct provider_context *context,
                                          const struct probe *probe, const void *data);

@@ -72,12 +72,12 @@ static void pid_free(struct provider_context *context)
 /* Assembly often leaves a function's size out. */
 static struct extent extent_of(struct library *library, const struct symbol *symbol)
 {
-    const symbol_list *symbols = object_symbols(library->map.object);
+    if (symbol->size)
+        return (struct extent){symbol->address, symbol->size};
     struct extent around = code_map_extent(&library->map, symbol->address);
-    uint64_t end = symbol->size ? symbol->address + symbol->size : around.start + around.size;
-    for (const struct symbol *next = symbol; !end && next < symbols->items + symbols->count; next++)
-        end = next->address > symbol->address ? next->address : 0;
-    return (struct extent){symbol->address, end ? end - symbol->address : 0};
+    return (struct extent){symbol->address,
+                           around.size ? around.start + around.size - symbol->address
+                                       : measure_function(library->map.object, symbol->address)};
 }
 
 static const char *find_bodies(struct function *function)
@@ -253,8 +253,8 @@ static void heed_vetoes(site_list *sites)
             site->guard.veto = VETO_HEEDS;
 }
 
-static bool place(struct provider_context *context, struct point *point, const struct needs *needs,
-                  site_list *sites, struct error *error)
+static bool place(struct provider_context *context, struct point *point,
+                  const struct site_needs *needs, site_list *sites, struct error *error)
 {
     const struct function *function = point->function;
     bool is_typed = point->kind != POINT_OFFSET && needs->arguments >> UNTYPED_ARGUMENTS;
@@ -317,7 +317,8 @@ static bool pid_find_sites(struct provider_context *context, struct probe *probe
     site_list sites = {0};
     bool is_planned = point->kind == POINT_OFFSET ? plan_offset(point, error)
                                                   : plan_bodies(context->arena, point, error);
-    if (!is_planned || !place(context, point, &(struct needs){.exact_place = true}, &sites, error))
+    if (!is_planned ||
+        !place(context, point, &(struct site_needs){.exact_place = true}, &sites, error))
         return false;
     probe->sites = sites.items;
     probe->site_count = sites.count;
@@ -325,7 +326,7 @@ static bool pid_find_sites(struct provider_context *context, struct probe *probe
 }
 
 static site_list pid_place_sites(struct provider_context *context, const void *data,
-                                 const struct needs *needs)
+                                 const struct site_needs *needs)
 {
     /* What has an exact site always has one that meets the needs. */
     site_list sites = {0};

@@ -13,6 +13,7 @@ struct builder {
     VECTOR(uint64_t) mentions, reads; /* of addresses within the function */
     int32_t frame_depth;              /* at which the frame pointer was set */
     int32_t table_depth;              /* of the indirect jumps */
+    int32_t call_depth;               /* of the first call */
     bool has_call, has_indirect_jump, has_hidden_code;
 };
 
@@ -182,6 +183,8 @@ static void follow_run(struct builder *builder, struct arrival arrival)
             VECTOR_PUSH(&builder->pending, (struct arrival){node->is.target, depth});
         } else if (node->is.flow == FLOW_INDIRECT) {
             builder->table_depth = merge_depths(builder->table_depth, depth);
+        } else if (node->is.flow == FLOW_CALL && builder->call_depth == DEPTH_UNSET) {
+            builder->call_depth = depth;
         }
         if (!flow_runs_on(&node->is))
             return;
@@ -230,6 +233,15 @@ static bool is_hidden_code(const struct builder *builder, const struct part *par
            reads_as_code(builder->graph, part, gap.start);
 }
 
+/* A case runs at the depth of its switch, and a handler at that of the calls. */
+static int32_t hidden_depth(const struct builder *builder)
+{
+    if (!builder->has_indirect_jump)
+        return builder->call_depth > 0 ? builder->call_depth : DEPTH_UNKNOWN;
+    bool is_sure = builder->table_depth > 0 || (!builder->table_depth && !builder->has_call);
+    return is_sure ? builder->table_depth : DEPTH_UNKNOWN;
+}
+
 static void explore_gaps(struct builder *builder, const struct part *part)
 {
     enum {
@@ -257,10 +269,8 @@ static void explore_gaps(struct builder *builder, const struct part *part)
             at = gap_end;
             continue;
         }
-        /* Without a frame this is a case; with one, a case or a handler, which run at one depth. */
-        bool is_sure = builder->table_depth > 0 || (!builder->table_depth && !builder->has_call);
         builder->has_hidden_code = true;
-        follow(builder, address, is_sure ? builder->table_depth : DEPTH_UNKNOWN);
+        follow(builder, address, hidden_depth(builder));
         flow_node_at(graph, address)->has_hidden_way_in = true;
     }
 }
@@ -287,8 +297,10 @@ void flow_build(struct flow_graph *graph, struct code_map *map, struct extent fu
     if (!add_part(graph, function))
         return;
     VECTOR_RESERVE(&graph->nodes, function.size / 3);
-    struct builder builder = {
-        .graph = graph, .frame_depth = DEPTH_UNSET, .table_depth = DEPTH_UNSET};
+    struct builder builder = {.graph = graph,
+                              .frame_depth = DEPTH_UNSET,
+                              .table_depth = DEPTH_UNSET,
+                              .call_depth = DEPTH_UNSET};
     follow(&builder, function.start, 0);
     explore_gaps(&builder, &graph->parts[0]);
     /* Only a switch can lead to a cold part with no jump that names it. */

@@ -20,6 +20,35 @@ bool is_signal_trampoline(const struct object *object, uint64_t address)
            has_bytes(object, address, narrow, sizeof narrow - 1);
 }
 
+static bool starts_function(const struct object *object, uint64_t address)
+{
+    const struct symbol *symbol = object_symbol_at(object, address);
+    return symbol && symbol->is_function && symbol->address == address;
+}
+
+uint64_t measure_function(const struct object *object, uint64_t start)
+{
+    enum {
+        FURTHEST = 1 << 16
+    };
+    uint64_t size = 0, reach = 0;
+    while (size < FURTHEST && (!size || !starts_function(object, start + size))) {
+        size_t room = LONGEST_INSTRUCTION;
+        const uint8_t *bytes;
+        while (!(bytes = object_bytes(object, start + size, room)) && room > 1)
+            room--;
+        struct decoded is;
+        if (!bytes || !instruction_decode(bytes, room, start + size, &is))
+            break;
+        size += is.length;
+        if (flow_jumps(&is) && is.target - start < FURTHEST && !starts_function(object, is.target))
+            reach = GREATER(reach, is.target - start);
+        if (!flow_runs_on(&is) && reach < size)
+            break;
+    }
+    return size;
+}
+
 struct resolver_search {
     struct code_map *map;
     struct arena *arena;

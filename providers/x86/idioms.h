@@ -8,6 +8,9 @@ typedef VECTOR(uint64_t) address_list;
 /* Unwinders and debuggers know one by its bytes, which a probe would change. */
 bool is_signal_trampoline(const struct object *object, uint64_t address);
 
+/* The size of a function that nothing describes: up to the first end that no branch passes. */
+uint64_t measure_function(const struct object *object, uint64_t start);
+
 /*
  * Adds the functions among which an IFUNC's resolver chooses, without running it. Fails with the
  * reason if they are not all in the object.

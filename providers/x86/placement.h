@@ -23,7 +23,7 @@ struct placing {
     /* All the code that the probe stands for: the function, or an IFUNC's implementations. */
     const struct extent *family;
     size_t family_size;
-    struct needs needs;
+    struct site_needs needs;
     /* The raw arguments, as they are at the first instruction, or at a `ret`. */
     const struct location *arguments;
     size_t argument_count;
@@ -60,7 +60,7 @@ struct guard jump_guard(const struct placing *placing, const struct flow_graph *
                         const struct node *jump, enum jump_test test, const struct extent *extents,
                         size_t count);
 
-static inline bool is_needed(const struct needs *needs, size_t argument)
+static inline bool is_needed(const struct site_needs *needs, size_t argument)
 {
     return needs->arguments >> LESSER(argument, 63) & 1;
 }

@@ -61,6 +61,9 @@ static struct shortcut find_shortcut(const struct flow_graph *graph, const struc
     if (node->is.flow == FLOW_RETURN) {
         if (bytes[0] == 0xc3 || (bytes[0] == 0xf3 && bytes[1] == 0xc3))
             shortcut.kind = SHORTCUT_RETURN;
+    } else if (bytes[0] == 0xff && bytes[1] == 0x25) {
+        shortcut.kind = SHORTCUT_JUMP_VIA;
+        shortcut.offset = (int32_t)(node->is.mention - node->is.address);
     } else if (node->is.flow == FLOW_INDIRECT && node->jump_kind == JUMP_OUT &&
                instruction_jump_target(bytes, node->is.length, &target) &&
                target.kind == LOCATION_REGISTER) {
