@@ -22,10 +22,14 @@ libdtracy_a_SOURCES += \
 	providers/x86/syscalls.h
 
 libdtracy_a_SOURCES += \
-	providers/dwarf/entry.c \
+	providers/dwarf/debug_info.c \
 	providers/dwarf/internal.h \
-	providers/dwarf/locations.c \
 	providers/dwarf/prototype.c providers/dwarf/prototype.h \
+	providers/dwarf/reader/entries.c \
+	providers/dwarf/reader/internal.h \
+	providers/dwarf/reader/locations.c \
+	providers/dwarf/reader/ranges.c \
+	providers/dwarf/reader/reader.c providers/dwarf/reader/reader.h \
 	providers/dwarf/types.c \
 	providers/dwarf/units.c \
 	providers/pid/arguments.c \

@@ -69,6 +69,28 @@ static struct parameter make_parameter(struct debug_info *info, const char *name
         .name = name, .type = type, .is_by_reference = types_is_immovable(type)};
 }
 
+/* Sets the pieces. Returns whether the parameter has one home in the frame, as without -O. */
+static bool locate_parameter(struct debug_info *info, const struct entry *function,
+                             const struct entry *entry, uint64_t address,
+                             struct parameter *parameter)
+{
+    struct whereabouts found = {{{PIECE_CONSTANT, entry->value, 0}},
+                                .piece_count = entry->has_value};
+    if (!entry->has_value) {
+        struct question question = {TOPIC_LOCATION, entry->id, address,
+                                    function->has_frame_base_at_call};
+        struct answer answer = reader_ask(&info->reader, question, sizeof found);
+        if (answer.count)
+            found = *(struct whereabouts *)answer.items;
+        free(answer.items);
+    }
+    parameter->piece_count = LESSER(found.piece_count, MOST_PIECES);
+    memcpy(parameter->pieces, found.pieces, sizeof found.pieces);
+    if (!parameter->pieces[0].size)
+        parameter->pieces[0].size = type_resolve(parameter->type)->size;
+    return found.lives_in_frame;
+}
+
 /* Rust passes numbers, pointers and slices as C would, and makes no promise of the rest. */
 static bool are_plain_in_rust(const parameter_list *parameters)
 {
@@ -105,8 +127,7 @@ bool debug_info_prototype(struct debug_info *info, uint64_t address, const struc
     bool is_clone = is_go ? is_named_with(symbol, "[")
                           : prototype->may_drop_result || is_named_with(symbol, ".constprop.");
     /* LLVM changes what a local function takes, and leaves its name alone. */
-    bool may_be_changed = is_rust || (unit.producer && strstr(unit.producer, "clang") &&
-                                      !(symbol && symbol->is_global));
+    bool may_be_changed = is_rust || (unit.is_from_clang && !(symbol && symbol->is_global));
 
     entry_list entries = {0};
     list_parameters(info, function.id, false, &entries);

@@ -203,7 +203,7 @@ static void add_member(struct debug_info *info, struct record *record, const str
     bool is_placed =
         entry->bit_size ? is_whole && bits <= type->size * 8 : member.bit_offset % 8 == 0;
     if (!is_placed || bits > room || member.bit_offset > room - bits || type->kind == TYPE_VOID ||
-        type->kind == TYPE_FUNCTION || (!member.name && &inner->type != type) ||
+        type->kind == TYPE_FUNCTION || (!member.name && (!inner || type->kind == TYPE_ARRAY)) ||
         (inner && (inner->type.is_incomplete || inner->height == DEEPEST_NESTING)) ||
         record->weight + weight > MOST_MEMBERS)
         return;

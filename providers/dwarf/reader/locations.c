@@ -1,5 +1,5 @@
 /* Reads where a parameter is at its function's first instruction. */
-#include "providers/dwarf/internal.h"
+#include "providers/dwarf/reader/internal.h"
 
 struct operation {
     Dwarf_Small code;
@@ -17,7 +17,7 @@ static struct operation operation_at(Dwarf_Locdesc_c expression, Dwarf_Unsigned 
 }
 
 /* From `count` operations at `first`. Any but the simplest expressions give nothing. */
-static struct piece read_piece(const struct entry *function, Dwarf_Locdesc_c expression,
+static struct piece read_piece(const struct question *question, Dwarf_Locdesc_c expression,
                                Dwarf_Unsigned first, Dwarf_Unsigned count)
 {
     struct operation operation = count ? operation_at(expression, first) : (struct operation){0};
@@ -28,7 +28,7 @@ static struct piece read_piece(const struct entry *function, Dwarf_Locdesc_c exp
     if (count == 1 && code == DW_OP_call_frame_cfa)
         return (struct piece){.kind = PIECE_STACK};
     /* What lies below the caller's stack pointer has not been stored yet. */
-    if (count == 1 && code == DW_OP_fbreg && function->has_frame_base_at_call && operand >= 0 &&
+    if (count == 1 && code == DW_OP_fbreg && question->has_frame_base_at_call && operand >= 0 &&
         operand <= INT32_MAX)
         return (struct piece){.kind = PIECE_STACK, .value = operand};
     if (count == 2 && operation_at(expression, first + 1).code == DW_OP_stack_value) {
@@ -40,28 +40,27 @@ static struct piece read_piece(const struct entry *function, Dwarf_Locdesc_c exp
     return (struct piece){.kind = PIECE_ABSENT};
 }
 
-static void read_pieces(const struct entry *function, Dwarf_Locdesc_c expression,
-                        Dwarf_Unsigned count, struct parameter *parameter)
+static void read_pieces(const struct question *question, Dwarf_Locdesc_c expression,
+                        Dwarf_Unsigned count, struct whereabouts *found)
 {
     Dwarf_Unsigned first = 0;
-    for (Dwarf_Unsigned at = 0; at < count && parameter->piece_count < MOST_PIECES; at++) {
+    for (Dwarf_Unsigned at = 0; at < count && found->piece_count < MOST_PIECES; at++) {
         struct operation operation = operation_at(expression, at);
         if (operation.code != DW_OP_piece)
             continue;
-        struct piece *piece = &parameter->pieces[parameter->piece_count++];
-        *piece = read_piece(function, expression, first, at - first);
+        struct piece *piece = &found->pieces[found->piece_count++];
+        *piece = read_piece(question, expression, first, at - first);
         piece->size = operation.operand;
         first = at + 1;
     }
-    if (!parameter->piece_count) {
-        parameter->pieces[parameter->piece_count++] = read_piece(function, expression, 0, count);
-        parameter->pieces[0].size = type_resolve(parameter->type)->size;
-    }
+    if (!found->piece_count)
+        found->pieces[found->piece_count++] = read_piece(question, expression, 0, count);
 }
 
-static bool read_list(const struct entry *function, Dwarf_Loc_Head_c head, Dwarf_Unsigned rows,
-                      uint64_t address, struct parameter *parameter)
+static bool read_list(const struct question *question, Dwarf_Loc_Head_c head, Dwarf_Unsigned rows,
+                      struct whereabouts *found)
 {
+    uint64_t address = question->address;
     for (Dwarf_Unsigned row = 0; row < rows; row++) {
         Dwarf_Small kind, source;
         Dwarf_Unsigned raw_start, raw_end, count, expression_offset, row_offset;
@@ -76,35 +75,25 @@ static bool read_list(const struct entry *function, Dwarf_Loc_Head_c head, Dwarf
         /* gcc writes an empty range for what the first instruction overwrites. */
         bool is_here = !is_unavailable && (start == address || (start < address && address < end));
         if (count && (is_everywhere || is_here)) {
-            read_pieces(function, expression, count, parameter);
+            read_pieces(question, expression, count, found);
             return is_everywhere && operation_at(expression, 0).code == DW_OP_fbreg;
         }
     }
     return false;
 }
 
-bool locate_parameter(struct debug_info *info, const struct entry *function,
-                      const struct entry *entry, uint64_t address, struct parameter *parameter)
+void answer_location(struct reading *reading, Dwarf_Die die, const struct question *question)
 {
-    if (entry->has_value) {
-        parameter->pieces[parameter->piece_count++] =
-            (struct piece){PIECE_CONSTANT, entry->value, type_resolve(parameter->type)->size};
-        return false;
-    }
-    Dwarf_Die die = entry_open(info, entry->id);
-    if (!die)
-        return false;
-    bool lives_in_frame = false;
     Dwarf_Attribute attribute;
-    if (dwarf_attr(die, DW_AT_location, &attribute, NULL) == DW_DLV_OK) {
-        Dwarf_Loc_Head_c head;
-        Dwarf_Unsigned rows;
-        if (dwarf_get_loclist_c(attribute, &head, &rows, NULL) == DW_DLV_OK) {
-            lives_in_frame = read_list(function, head, rows, address, parameter);
-            dwarf_loc_head_c_dealloc(head);
-        }
-        dwarf_dealloc_attribute(attribute);
+    Dwarf_Loc_Head_c head;
+    Dwarf_Unsigned rows;
+    if (dwarf_attr(die, DW_AT_location, &attribute, NULL) != DW_DLV_OK)
+        return;
+    if (dwarf_get_loclist_c(attribute, &head, &rows, NULL) == DW_DLV_OK) {
+        struct whereabouts found = {0};
+        found.lives_in_frame = read_list(question, head, rows, &found);
+        reading_add(reading, &found, sizeof found);
+        dwarf_loc_head_c_dealloc(head);
     }
-    dwarf_dealloc_die(die);
-    return lives_in_frame;
+    dwarf_dealloc_attribute(attribute);
 }

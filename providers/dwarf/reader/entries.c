@@ -1,5 +1,7 @@
-/* Opens DWARF with libdwarf, and reads its entries into plain structs. */
-#include "providers/dwarf/internal.h"
+/* Opens DWARF, and reads its entries into plain structs. */
+#include "providers/dwarf/reader/internal.h"
+
+#include <string.h>
 
 enum {
     ID_IN_SUPPLEMENT = 1,
@@ -8,70 +10,32 @@ enum {
 };
 
 /* Without a handler libdwarf aborts. With one, the call that failed says so. */
-static void drop_error(Dwarf_Error error, Dwarf_Ptr file)
+static void ignore_error(UNUSED Dwarf_Error error, UNUSED Dwarf_Ptr argument)
 {
-    dwarf_dealloc_error(((struct dwarf_file *)file)->debug, error);
 }
 
-static bool has_dwarf(const struct object *object)
+static bool open_file(int fd, Dwarf_Debug *file)
 {
-    Elf64_Shdr header;
-    return object && (object_section(object, ".debug_info", &header) ||
-                      object_section(object, ".zdebug_info", &header));
-}
-
-/* The object's own Elf is shared with other threads. */
-static bool open_file(struct dwarf_file *file, const struct object *object)
-{
-    file->elf = elf_begin(object_fd(object), ELF_C_READ, NULL);
+    Elf *elf = fd < 0 ? NULL : elf_begin(fd, ELF_C_READ_MMAP_PRIVATE, NULL);
     Dwarf_Error error = NULL;
-    if (file->elf && dwarf_elf_init_b(file->elf, DW_DLC_READ, DW_GROUPNUMBER_BASE, drop_error, file,
-                                      &file->debug, &error) == DW_DLV_OK)
-        return true;
-    dwarf_dealloc_error(NULL, error);
-    file->debug = NULL;
-    return false;
+    return elf && dwarf_elf_init_b(elf, DW_DLC_READ, DW_GROUPNUMBER_BASE, ignore_error, NULL, file,
+                                   &error) == DW_DLV_OK;
 }
 
-struct debug_info *debug_info_open(const struct object *object, struct arena *arena)
+bool reading_open(struct reading *reading, int fd, int supplement_fd)
 {
-    if (!has_dwarf(object))
-        object = object_debug_file(object);
-    if (!has_dwarf(object))
-        return NULL;
-    struct debug_info *info = ARENA_NEW(arena, struct debug_info);
-    info->arena = arena;
-    if (!open_file(&info->files[0], object)) {
-        debug_info_close(info);
-        return NULL;
-    }
-    const struct object *supplement = object_debug_supplement(object);
-    if (supplement && open_file(&info->files[1], supplement))
-        dwarf_set_tied_dbg(info->files[0].debug, info->files[1].debug, NULL);
-    units_list(info);
-    return info;
+    /* Its list of all that it has allocated is slow, and the process's end frees as much. */
+    dwarf_set_de_alloc_flag(false);
+    if (!open_file(fd, &reading->files[0]))
+        return false;
+    if (open_file(supplement_fd, &reading->files[1]))
+        dwarf_set_tied_dbg(reading->files[0], reading->files[1], NULL);
+    return true;
 }
 
-void debug_info_close(struct debug_info *info)
+Dwarf_Die entry_open(struct reading *reading, entry_id id)
 {
-    if (!info)
-        return;
-    for (size_t at = 0; at < COUNT_OF(info->files); at++) {
-        if (info->files[at].debug)
-            dwarf_finish(info->files[at].debug, NULL);
-        elf_end(info->files[at].elf);
-    }
-    VECTOR_FREE(&info->units);
-    VECTOR_FREE(&info->ranges);
-    table_free(&info->functions);
-    table_free(&info->types);
-    table_free(&info->definitions);
-    table_free(&info->searched_units);
-}
-
-Dwarf_Die entry_open(struct debug_info *info, entry_id id)
-{
-    Dwarf_Debug debug = info->files[id & ID_IN_SUPPLEMENT].debug;
+    Dwarf_Debug debug = reading->files[id & ID_IN_SUPPLEMENT];
     Dwarf_Die die = NULL;
     bool is_open = debug && id >> ID_OFFSET_SHIFT &&
                    dwarf_offdie_b(debug, id >> ID_OFFSET_SHIFT, !(id & ID_IN_TYPE_SECTION), &die,
@@ -94,7 +58,7 @@ static Dwarf_Half form_of(Dwarf_Attribute attribute)
     return form;
 }
 
-static entry_id read_reference(struct debug_info *info, Dwarf_Attribute attribute, entry_id from)
+static entry_id read_reference(struct reading *reading, Dwarf_Attribute attribute, entry_id from)
 {
     Dwarf_Half form = form_of(attribute);
     if (form == DW_FORM_ref_sig8) {
@@ -102,7 +66,7 @@ static entry_id read_reference(struct debug_info *info, Dwarf_Attribute attribut
         Dwarf_Die die;
         Dwarf_Bool is_info;
         if (dwarf_formsig8(attribute, &signature, NULL) != DW_DLV_OK ||
-            dwarf_find_die_given_sig8(info->files[0].debug, &signature, &die, &is_info, NULL) !=
+            dwarf_find_die_given_sig8(reading->files[0], &signature, &die, &is_info, NULL) !=
                 DW_DLV_OK)
             return 0;
         entry_id id = entry_id_of(die, 0);
@@ -144,7 +108,7 @@ static const char *read_string(Dwarf_Attribute attribute)
     return dwarf_formstring(attribute, &text, NULL) == DW_DLV_OK && *text ? text : NULL;
 }
 
-static bool is_frame_at_call(struct debug_info *info, Dwarf_Attribute attribute)
+static bool is_frame_at_call(struct reading *reading, Dwarf_Attribute attribute)
 {
     Dwarf_Unsigned size;
     Dwarf_Ptr bytes;
@@ -155,7 +119,7 @@ static bool is_frame_at_call(struct debug_info *info, Dwarf_Attribute attribute)
     if (dwarf_formblock(attribute, &block, NULL) != DW_DLV_OK)
         return false;
     bool is = block->bl_len == 1 && *(const uint8_t *)block->bl_data == DW_OP_call_frame_cfa;
-    dwarf_dealloc(info->files[0].debug, block, DW_DLA_BLOCK);
+    dwarf_dealloc(reading->files[0], block, DW_DLA_BLOCK);
     return is;
 }
 
@@ -182,11 +146,12 @@ struct old_bit_field {
     uint64_t offset;
 };
 
-static void read_attribute(struct debug_info *info, Dwarf_Attribute attribute, struct entry *entry,
+static void read_attribute(struct reading *reading, Dwarf_Attribute attribute, struct entry *entry,
                            struct old_bit_field *old)
 {
     Dwarf_Half name = 0;
     uint64_t number;
+    Dwarf_Addr address;
     dwarf_whatattr(attribute, &name, NULL);
     switch (name) {
 #define X(code, field)                       \
@@ -199,16 +164,16 @@ static void read_attribute(struct debug_info *info, Dwarf_Attribute attribute, s
         entry->name = read_string(attribute);
         break;
     case DW_AT_producer:
-        entry->producer = read_string(attribute);
+        entry->is_from_clang = read_string(attribute) && strstr(read_string(attribute), "clang");
         break;
     case DW_AT_type:
-        entry->type = read_reference(info, attribute, entry->id);
+        entry->type = read_reference(reading, attribute, entry->id);
         break;
     case DW_AT_abstract_origin:
     case DW_AT_specification:
     case DW_AT_signature:
     case DW_AT_import:
-        entry->origin = read_reference(info, attribute, entry->id);
+        entry->origin = read_reference(reading, attribute, entry->id);
         break;
     case DW_AT_data_member_location:
         entry->bit_position = number_of(attribute) * 8;
@@ -228,18 +193,20 @@ static void read_attribute(struct debug_info *info, Dwarf_Attribute attribute, s
         break;
     case DW_AT_frame_base:
         entry->has_frame_base_at_call =
-            !(entry->id & ID_IN_SUPPLEMENT) && is_frame_at_call(info, attribute);
+            !(entry->id & ID_IN_SUPPLEMENT) && is_frame_at_call(reading, attribute);
         break;
     case DW_AT_low_pc:
+        entry->start = dwarf_formaddr(attribute, &address, NULL) == DW_DLV_OK ? address : 0;
+        break;
     case DW_AT_ranges:
-        entry->has_code = true;
+        entry->has_ranges = true;
         break;
     default:
         break;
     }
 }
 
-static void read_die(struct debug_info *info, Dwarf_Die die, entry_id relative, struct entry *entry)
+static void read_die(struct reading *reading, Dwarf_Die die, entry_id relative, struct entry *entry)
 {
     *entry = (struct entry){.id = entry_id_of(die, relative)};
     Dwarf_Attribute *attributes;
@@ -249,44 +216,44 @@ static void read_die(struct debug_info *info, Dwarf_Die die, entry_id relative, 
         return;
     struct old_bit_field old = {0};
     for (Dwarf_Signed at = 0; at < count; at++) {
-        read_attribute(info, attributes[at], entry, &old);
+        read_attribute(reading, attributes[at], entry, &old);
         dwarf_dealloc_attribute(attributes[at]);
     }
-    dwarf_dealloc(info->files[relative & ID_IN_SUPPLEMENT].debug, attributes, DW_DLA_LIST);
+    dwarf_dealloc(reading->files[relative & ID_IN_SUPPLEMENT], attributes, DW_DLA_LIST);
     if (old.is_present)
         entry->bit_position += entry->byte_size * 8 - old.offset - entry->bit_size;
 }
 
-bool entry_read(struct debug_info *info, entry_id id, struct entry *entry)
+static entry_id add_entry(struct reading *reading, Dwarf_Die die, entry_id relative)
 {
-    Dwarf_Die die = entry_open(info, id);
-    if (!die)
-        return false;
-    read_die(info, die, id, entry);
-    dwarf_dealloc_die(die);
-    return true;
+    struct entry entry;
+    read_die(reading, die, relative, &entry);
+    if (entry.name) {
+        entry.name_size = strlen(entry.name) + 1;
+        VECTOR_RESERVE(&reading->names, reading->names.count + entry.name_size);
+        memcpy(reading->names.items + reading->names.count, entry.name, entry.name_size);
+        reading->names.count += entry.name_size;
+    }
+    reading_add(reading, &entry, sizeof entry);
+    return entry.id;
 }
 
-entry_list entry_children(struct debug_info *info, entry_id id)
+void answer_entry(struct reading *reading, Dwarf_Die die, const struct question *question)
 {
-    entry_list children = {0};
-    Dwarf_Die die = entry_open(info, id), next = NULL;
-    int status = die ? dwarf_child(die, &next, NULL) : DW_DLV_NO_ENTRY;
-    for (entry_id last = id; die;) {
-        dwarf_dealloc_die(die);
-        die = status == DW_DLV_OK ? next : NULL;
-        if (!die)
-            break;
-        struct entry child;
-        read_die(info, die, id, &child);
-        /* A sibling that lies behind would go round for ever. */
-        status = DW_DLV_NO_ENTRY;
-        if (child.id > last) {
-            last = child.id;
-            VECTOR_PUSH(&children, child);
-            status = dwarf_siblingof_b(info->files[id & ID_IN_SUPPLEMENT].debug, die,
-                                       !(id & ID_IN_TYPE_SECTION), &next, NULL);
-        }
+    add_entry(reading, die, question->id);
+}
+
+void answer_children(struct reading *reading, Dwarf_Die die, const struct question *question)
+{
+    entry_id id = question->id;
+    Dwarf_Die child, next;
+    int status = dwarf_child(die, &child, NULL);
+    /* A sibling that lies behind would go round for ever. */
+    for (entry_id last = id; status == DW_DLV_OK && entry_id_of(child, id) > last; child = next) {
+        last = add_entry(reading, child, id);
+        next = NULL;
+        status = dwarf_siblingof_b(reading->files[id & ID_IN_SUPPLEMENT], child,
+                                   !(id & ID_IN_TYPE_SECTION), &next, NULL);
+        dwarf_dealloc_die(child);
     }
-    return children;
 }

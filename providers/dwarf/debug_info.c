@@ -1,0 +1,68 @@
+/* Finds an object's DWARF, and fetches its entries from the reader. */
+#include "providers/dwarf/internal.h"
+
+static bool has_dwarf(const struct object *object)
+{
+    Elf64_Shdr header;
+    return object && (object_section(object, ".debug_info", &header) ||
+                      object_section(object, ".zdebug_info", &header));
+}
+
+struct debug_info *debug_info_open(const struct object *object, struct arena *arena)
+{
+    if (!has_dwarf(object))
+        object = object_debug_file(object);
+    if (!has_dwarf(object))
+        return NULL;
+    struct debug_info *info = ARENA_NEW(arena, struct debug_info);
+    info->arena = arena;
+    reader_start(&info->reader, object, object_debug_supplement(object));
+    units_list(info);
+    return info;
+}
+
+void debug_info_close(struct debug_info *info)
+{
+    if (!info)
+        return;
+    reader_stop(&info->reader);
+    free(info->ranges);
+    table_free(&info->indexed_units);
+    table_free(&info->functions);
+    table_free(&info->types);
+    table_free(&info->searched_units);
+    table_free(&info->definitions);
+}
+
+static entry_list fetch_entries(struct debug_info *info, enum topic topic, entry_id id)
+{
+    struct answer answer = {0};
+    if (id)
+        answer = reader_ask(&info->reader, (struct question){.topic = topic, .id = id},
+                            sizeof(struct entry));
+    entry_list entries = {answer.items, answer.count, answer.count};
+    size_t used = answer.count * sizeof(struct entry);
+    VECTOR_EACH (entry, &entries) {
+        entry->name = NULL;
+        if (!entry->name_size || entry->name_size > answer.size - used)
+            continue;
+        entry->name = arena_strndup(info->arena, (char *)answer.items + used, entry->name_size - 1);
+        used += entry->name_size;
+    }
+    return entries;
+}
+
+bool entry_read(struct debug_info *info, entry_id id, struct entry *entry)
+{
+    entry_list entries = fetch_entries(info, TOPIC_ENTRY, id);
+    bool is_read = entries.count;
+    if (is_read)
+        *entry = entries.items[0];
+    VECTOR_FREE(&entries);
+    return is_read;
+}
+
+entry_list entry_children(struct debug_info *info, entry_id id)
+{
+    return fetch_entries(info, TOPIC_CHILDREN, id);
+}

@@ -1,0 +1,175 @@
+/* The reader's process, and the questions and answers that pass between it and us. */
+#include "providers/dwarf/reader/internal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    PATIENCE_SECONDS = 30, /* for one answer, which may wait for gigabytes to be decompressed */
+    LARGEST_ANSWER = 1 << 30,
+    NOBODY = 65534,
+
+    KEPT_COUNT = 3, /* descriptors: the socket and the two files */
+};
+
+struct answer_header {
+    uint64_t count, size;
+};
+
+static bool transfer(int socket, void *bytes, size_t size, bool is_sending)
+{
+    for (char *at = bytes; size;) {
+        ssize_t done =
+            is_sending ? send(socket, at, size, MSG_NOSIGNAL) : recv(socket, at, size, 0);
+        if (done < 0 && errno == EINTR)
+            continue;
+        if (done <= 0)
+            return false;
+        at += done;
+        size -= (size_t)done;
+    }
+    return true;
+}
+
+static void append(struct reading *reading, const void *bytes, size_t size)
+{
+    VECTOR_RESERVE(&reading->items, reading->items.count + size);
+    if (size)
+        memcpy(reading->items.items + reading->items.count, bytes, size);
+    reading->items.count += size;
+}
+
+void reading_add(struct reading *reading, const void *item, size_t size)
+{
+    append(reading, item, size);
+    reading->count++;
+}
+
+static void answer(struct reading *reading, const struct question *question)
+{
+    static void (*const answers[])(struct reading *, Dwarf_Die, const struct question *) = {
+        [TOPIC_RANGES] = answer_ranges,
+        [TOPIC_ENTRY] = answer_entry,
+        [TOPIC_CHILDREN] = answer_children,
+        [TOPIC_LOCATION] = answer_location,
+    };
+    if (question->topic == TOPIC_UNITS) {
+        answer_units(reading);
+        return;
+    }
+    Dwarf_Die die = entry_open(reading, question->id);
+    if (die) {
+        answers[question->topic](reading, die, question);
+        dwarf_dealloc_die(die);
+    }
+}
+
+static void serve(int socket, int fd, int supplement_fd)
+{
+    struct reading reading = {0};
+    struct question question;
+    bool is_well = reading_open(&reading, fd, supplement_fd);
+    while (is_well && transfer(socket, &question, sizeof question, false)) {
+        struct answer_header header = {0};
+        reading.count = reading.items.count = reading.names.count = 0;
+        append(&reading, &header, sizeof header);
+        alarm(PATIENCE_SECONDS);
+        answer(&reading, &question);
+        alarm(0);
+        append(&reading, reading.names.items, reading.names.count);
+        header = (struct answer_header){reading.count, reading.items.count - sizeof header};
+        memcpy(reading.items.items, &header, sizeof header);
+        is_well = transfer(socket, reading.items.items, reading.items.count, true);
+    }
+    VECTOR_FREE(&reading.items);
+    VECTOR_FREE(&reading.names);
+}
+
+/* Moves the descriptors to 0, 1 and 2, and closes all else: a link would keep probes attached. */
+static void keep_only(int kept[KEPT_COUNT])
+{
+    for (int at = 0; at < KEPT_COUNT; at++)
+        kept[at] = kept[at] < 0 ? -1 : fcntl(kept[at], F_DUPFD, KEPT_COUNT);
+    for (int at = 0; at < KEPT_COUNT; at++) {
+        close(at);
+        kept[at] = kept[at] < 0 ? -1 : dup2(kept[at], at);
+    }
+    closefrom(KEPT_COUNT);
+}
+
+static void confine(void)
+{
+    /* A crash ends it quietly, and Ctrl-C is for us to handle. */
+    sigset_t none;
+    sigemptyset(&none);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, number == SIGINT ? SIG_IGN : SIG_DFL);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+
+    /* Each may fail, as it does when we have capabilities in place of root. */
+    if (!setgroups(0, NULL) && !setgid(NOBODY) && !setuid(NOBODY))
+        prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+    struct __user_cap_data_struct nothing[_LINUX_CAPABILITY_U32S_3] = {0};
+    syscall(SYS_capset, &(struct __user_cap_header_struct){_LINUX_CAPABILITY_VERSION_3, 0},
+            nothing);
+    prctl(PR_SET_DUMPABLE, 0);
+}
+
+void reader_start(struct reader *reader, const struct object *object,
+                  const struct object *supplement)
+{
+    *reader = (struct reader){.socket = -1};
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return;
+    /* The socket is not at 2, where the C library reports a corrupt heap. */
+    int kept[KEPT_COUNT] = {ends[1], object_fd(object), supplement ? object_fd(supplement) : -1};
+    pid_t pid = fork();
+    if (!pid) {
+        keep_only(kept);
+        confine();
+        serve(kept[0], kept[1], kept[2]);
+        _exit(0);
+    }
+    close(ends[1]);
+    *reader = (struct reader){GREATER(pid, 0), ends[0]};
+    struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
+    setsockopt(reader->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+}
+
+struct answer reader_ask(struct reader *reader, struct question question, size_t item_size)
+{
+    struct answer_header header;
+    if (reader->socket >= 0 && transfer(reader->socket, &question, sizeof question, true) &&
+        transfer(reader->socket, &header, sizeof header, false) && header.size <= LARGEST_ANSWER &&
+        header.count <= header.size / item_size) {
+        struct answer answer = {allocated(malloc(header.size + 1)), header.count, header.size};
+        if (transfer(reader->socket, answer.items, answer.size, false))
+            return answer;
+        free(answer.items);
+    }
+    reader_stop(reader);
+    return (struct answer){0};
+}
+
+void reader_stop(struct reader *reader)
+{
+    if (reader->socket >= 0)
+        close(reader->socket);
+    /* Without the right to signal it, the closed socket or its alarm ends it. */
+    if (reader->pid) {
+        kill(reader->pid, SIGKILL);
+        while (waitpid(reader->pid, NULL, 0) < 0 && errno == EINTR)
+            continue;
+    }
+    *reader = (struct reader){.socket = -1};
+}

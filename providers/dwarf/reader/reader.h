@@ -1,0 +1,72 @@
+/*
+ * libdwarf, in a process of its own without privileges. It can corrupt its heap on damaged input,
+ * and the files that it reads are the target's. Once that process has failed, all answers are
+ * empty.
+ */
+#pragma once
+
+#include "providers/dwarf/prototype.h"
+
+/* Names an entry in either file. 0 is none. */
+typedef uint64_t entry_id;
+
+/* The attributes that matter here. Those that are absent are 0. */
+struct entry {
+    entry_id id;
+    uint16_t tag;
+    const char *name;
+    uint64_t name_size; /* with its zero byte */
+    entry_id type;
+    entry_id origin; /* which holds what this entry leaves out */
+    uint64_t byte_size, alignment, encoding, language, calling_convention;
+    uint64_t bit_position, bit_size; /* of a member */
+    uint64_t count;                  /* of a subrange */
+    uint64_t start;                  /* of its code, if that is in one piece */
+    int64_t value;
+    bool is_from_clang, has_value, has_ranges, has_frame_base_at_call;
+    bool is_declaration, is_artificial, is_virtual, is_defaulted, is_deleted, is_vector, is_result;
+};
+
+struct address_range {
+    uint64_t start, end;
+    entry_id unit;
+    uint64_t base_address; /* of the unit */
+};
+
+struct whereabouts {
+    struct piece pieces[MOST_PIECES]; /* the size of one that is the whole value is 0 */
+    size_t piece_count;
+    bool lives_in_frame; /* it has one home there, as without optimisation */
+};
+
+enum topic {
+    TOPIC_UNITS,    /* struct address_range: those of each unit, or an empty one for it */
+    TOPIC_RANGES,   /* struct address_range: those of `id`, in a unit based at `address` */
+    TOPIC_ENTRY,    /* struct entry, and after them all, their names */
+    TOPIC_CHILDREN, /* likewise */
+    TOPIC_LOCATION, /* struct whereabouts: of the parameter `id`, at `address` */
+};
+
+struct question {
+    uint64_t topic;
+    entry_id id;
+    uint64_t address;
+    uint64_t has_frame_base_at_call;
+};
+
+struct answer {
+    void *items; /* the caller frees them */
+    size_t count;
+    size_t size; /* of all the bytes there */
+};
+
+struct reader {
+    pid_t pid;
+    int socket; /* -1 after a failure */
+};
+
+/* `supplement` may be NULL. */
+void reader_start(struct reader *reader, const struct object *object,
+                  const struct object *supplement);
+struct answer reader_ask(struct reader *reader, struct question question, size_t item_size);
+void reader_stop(struct reader *reader);
