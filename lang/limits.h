@@ -11,11 +11,11 @@ enum {
     MAX_SCRATCHSIZE = 16 * 1024 * 1024,
     MAX_NSPEC = 64 * 1024,
     MAX_SCRIPT_SIZE = 16 * 1024 * 1024,
-    MAX_NESTING = 256,                  /* of brackets, blocks, declarators and types */
-    MAX_EXPRESSION_DEPTH = 1024,        /* of operators, with inlines and translators expanded */
-    MAX_CLAUSE_OPERATIONS = 200 * 1000, /* likewise expanded */
-    MAX_VALUE_SIZE = 1024 * 1024,       /* of one variable or recorded value */
-    MAX_SPACE_SIZE = 64 * 1024 * 1024,  /* of all the variables of one scope */
+    MAX_NESTING = 1000,                /* of brackets, operators, blocks, declarators and inlines */
+    MAX_CLAUSE_SIZE = 200 * 1000,      /* in operations, with inlines and translators expanded */
+    MAX_VALUE_SIZE = 1024 * 1024,      /* of one variable or recorded value */
+    MAX_SPACE_SIZE = 64 * 1024 * 1024, /* of all the variables of one scope */
     MAX_KEYS = 32,
+    MAX_MEMBERS = 4096,
     MAX_FORMAT_WIDTH = 1024 * 1024,
 };

@@ -1,16 +1,62 @@
 libdtracy_a_SOURCES += \
+	lang/builtins.c \
+	lang/builtins.h \
 	lang/bytecode.c \
 	lang/bytecode.h \
+	lang/check/action.c \
+	lang/check/aggregation.c \
+	lang/check/argument.c \
+	lang/check/assignment.c \
+	lang/check/call.c \
+	lang/check/check.h \
+	lang/check/clause.c \
+	lang/check/conversion.c \
+	lang/check/expansion.c \
+	lang/check/expression.c \
+	lang/check/name.c \
+	lang/check/node.c \
+	lang/check/node.h \
+	lang/check/operator.c \
+	lang/check/subroutine.c \
+	lang/compiler.c \
 	lang/compiler.h \
+	lang/diagnostics.c \
 	lang/format.c \
 	lang/format.h \
+	lang/library.c \
+	lang/library.h \
 	lang/limits.h \
+	lang/lower/access.c \
+	lang/lower/assignment.c \
+	lang/lower/clause.c \
+	lang/lower/condition.c \
+	lang/lower/emit.c \
+	lang/lower/location.c \
+	lang/lower/lower.h \
+	lang/lower/record.c \
+	lang/lower/registers.c \
+	lang/lower/value.c \
+	lang/names.c \
+	lang/names.h \
 	lang/options.c \
 	lang/options.h \
+	lang/parse/clause.c \
+	lang/parse/declaration.c \
+	lang/parse/directive.c \
+	lang/parse/expression.c \
+	lang/parse/lexer.c \
+	lang/parse/lexer.h \
+	lang/parse/literal.c \
+	lang/parse/parser.h \
+	lang/parse/provider.c \
+	lang/parse/syntax.h \
+	lang/parse/tagged.c \
+	lang/parse/type.c \
 	lang/program.h \
 	lang/routines.h \
 	lang/source.c \
 	lang/source.h \
+	lang/state.h \
 	lang/support/arena.c \
 	lang/support/arena.h \
 	lang/support/error.c \
@@ -20,5 +66,8 @@ libdtracy_a_SOURCES += \
 	lang/support/util.h \
 	lang/support/vector.c \
 	lang/support/vector.h \
+	lang/type_rules.c \
+	lang/type_rules.h \
 	lang/types.c \
-	lang/types.h
+	lang/types.h \
+	lang/x86/registers.c

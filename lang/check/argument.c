@@ -1,0 +1,126 @@
+/* A probe's typed arguments: args[N], args.name and probestr. */
+#include "lang/builtins.h"
+#include "lang/check/check.h"
+#include "lang/type_rules.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    LARGEST_ARGUMENT = 256 /* in bytes, of a struct passed in raw words */
+};
+
+const struct node *raw_argument(struct compiler *compiler, uint32_t index, const struct type *type)
+{
+    if (class_of(type) == CLASS_VOID ||
+        (class_of(type) == CLASS_BYTES && size_of(type) > LARGEST_ARGUMENT))
+        refuse(compiler, "D_ARGS_TYPE", "an argument of type %s cannot be read",
+               spell(compiler, type));
+    if (class_of(type) == CLASS_BYTES)
+        return new_leaf(compiler, NODE_ARGUMENT, type, index);
+    const struct node *word = new_leaf(compiler, NODE_ARGUMENT, type_long(), index);
+    if (is_string(type))
+        return as_string(compiler, word);
+    /* Only the bytes of its type are sure to mean anything, even for a bool. */
+    if (size_of(type) < 8)
+        return new_node(compiler, NODE_NARROW, type, word, NULL);
+    return retyped(compiler, word, type);
+}
+
+static const struct node *argument_value(struct checker *checker, const struct argument *argument)
+{
+    struct compiler *compiler = checker->compiler;
+    size_t index = (size_t)(argument - checker->signature->arguments.items);
+    if (argument->unavailable)
+        refuse(compiler, "D_ARGS_TYPE", "args[%zu] cannot be read: %s", index,
+               argument->unavailable);
+    if (argument->translation) {
+        struct definition definition = {
+            .name = argument->name ? argument->name : "the argument",
+            .type = argument->type,
+            .body = argument->translation,
+        };
+        return expand(checker, &definition, &(node_list){0});
+    }
+    if (!argument->is_indirect)
+        return raw_argument(compiler, argument->raw_index, argument->type);
+    const struct type *pointer = type_pointer_to(&compiler->arena, argument->type);
+    return dereferenced(checker, raw_argument(compiler, argument->raw_index, pointer));
+}
+
+static const struct node *unknown_argument(struct compiler *compiler)
+{
+    return new_leaf(compiler, NODE_ARGUMENT, type_unknown(), 0);
+}
+
+const struct node *build_args(struct checker *checker, UNUSED const struct builtin *builtin,
+                              const node_list *arguments)
+{
+    int64_t index = arguments->items[0]->value;
+    if (!checker->signature)
+        return unknown_argument(checker->compiler);
+    size_t count = checker->signature->arguments.count;
+    if (count == 0) {
+        refuse(checker->compiler, "D_ARGS_IDX",
+               "this probe has no typed arguments; its raw ones are arg0 to arg9");
+    }
+    if ((uint64_t)index >= count) {
+        refuse(checker->compiler, "D_ARGS_IDX",
+               "this probe has no args[%" PRId64 "]; its last is args[%zu]", index, count - 1);
+    }
+    return argument_value(checker, &checker->signature->arguments.items[index]);
+}
+
+const struct node *named_argument(struct checker *checker, const char *name)
+{
+    struct compiler *compiler = checker->compiler;
+    if (!checker->signature)
+        return unknown_argument(compiler);
+    VECTOR_EACH (argument, &checker->signature->arguments) {
+        if (argument->name && strcmp(argument->name, name) == 0)
+            return argument_value(checker, argument);
+    }
+    const char *names = "";
+    VECTOR_EACH (argument, &checker->signature->arguments) {
+        if (argument->name)
+            names = arena_printf(&compiler->clause_arena, "%s%s%s", names, *names ? ", " : "",
+                                 argument->name);
+    }
+    refuse(compiler, "D_ARGS_IDX", "this probe has no argument named %s; it has %s", name,
+           *names ? names : "none with a name");
+}
+
+static const struct node *joined(struct compiler *compiler, const struct node *a,
+                                 const struct node *b)
+{
+    return new_call(compiler, ROUTINE_strjoin, &compiler->string, a, b);
+}
+
+static const struct node *as_text(struct compiler *compiler, const struct node *value)
+{
+    if (is_text(value->type))
+        return as_string(compiler, value);
+    if (!is_scalar(value->type))
+        return new_text(compiler, "?");
+    return new_call(compiler, ROUTINE_lltostr, &compiler->string, value,
+                    new_number(compiler, is_pointer(value->type) ? 16 : 10, type_int()));
+}
+
+/* name(first=value, second=value) */
+const struct node *build_probestr(struct checker *checker, UNUSED const struct builtin *builtin,
+                                  UNUSED const node_list *arguments)
+{
+    struct compiler *compiler = checker->compiler;
+    const struct node *text = new_leaf(compiler, NODE_PROBE_TEXT, &compiler->string, PART_NAME);
+    size_t count = checker->signature ? checker->signature->arguments.count : 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct argument *argument = &checker->signature->arguments.items[i];
+        const char *label =
+            arena_printf(&compiler->clause_arena, "%s%s%s", i ? ", " : "(",
+                         argument->name ? argument->name : "", argument->name ? "=" : "");
+        text = joined(compiler, joined(compiler, text, new_text(compiler, label)),
+                      argument->unavailable ? new_text(compiler, "?")
+                                            : as_text(compiler, argument_value(checker, argument)));
+    }
+    return joined(compiler, text, new_text(compiler, count ? ")" : "()"));
+}

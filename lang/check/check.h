@@ -1,0 +1,123 @@
+/*
+ * From syntax to typed nodes. Checking declares the variables and aggregations that a clause is the
+ * first to assign, so a second check of the same clause changes nothing.
+ */
+#pragma once
+
+#include "lang/check/node.h"
+
+/* An inline or a translator's member, while its body is being checked. */
+struct expansion {
+    const struct definition *definition;
+    const node_list *arguments;
+    const struct expansion *outer;
+};
+
+/* What a clause has done so far, which limits what may follow. */
+enum deed {
+    DEED_RECORD = 1 << 0,
+    DEED_AGGREGATE = 1 << 1,
+    DEED_SPECULATE = 1 << 2,
+    DEED_COMMIT = 1 << 3,
+    DEED_DESTROY = 1 << 4,
+    DEED_EXIT = 1 << 5,
+};
+
+struct checker {
+    struct compiler *compiler;
+    const struct signature *signature; /* NULL while args are unknown */
+    const struct expansion *expansion;
+    unsigned deeds;
+    unsigned sure_deeds; /* those outside any if */
+    unsigned steps;
+};
+
+struct checked_clause {
+    const struct node *predicate; /* or NULL */
+    const struct node *body;
+    bool records; /* every time: it is empty, or has such an action outside any if */
+};
+
+/* clause.c */
+struct checked_clause check_clause(struct compiler *compiler, const struct clause *clause,
+                                   const struct signature *signature);
+/* Finds the faults of an inline or a translator that no clause uses. */
+void check_definition(struct compiler *compiler, const struct definition *definition);
+/* Fails if the expression is not an integer constant. */
+bool evaluate_constant(struct compiler *compiler, const struct expression *expression,
+                       int64_t *value);
+const struct node *check_statement(struct checker *checker, const struct expression *statement);
+const struct node *check_if(struct checker *checker, const struct expression *statement);
+void note_deeds(struct checker *checker, unsigned deeds);
+
+/* expression.c */
+/* May give a NODE_TRANSLATION, which check_value() turns into a struct. */
+const struct node *check(struct checker *checker, const struct expression *expression);
+const struct node *check_value(struct checker *checker, const struct expression *expression);
+/* The values of the operands from `first` on. */
+node_list check_operands(struct checker *checker, const struct expression *expression,
+                         size_t first);
+/* The value as an assignment to the type converts it, or NULL if it cannot. */
+const struct node *coerced(struct checker *checker, const struct node *node,
+                           const struct type *type);
+const struct node *dereferenced(struct checker *checker, const struct node *pointer);
+const struct node *member_at(struct compiler *compiler, const struct node *base,
+                             struct member member);
+/* What a node is, for a message. */
+const char *describe_node(struct compiler *compiler, const struct node *node);
+
+/* operator.c */
+const struct node *apply_unary(struct checker *checker, enum token_kind token,
+                               const struct node *operand);
+const struct node *apply_binary(struct checker *checker, enum token_kind token,
+                                const struct node *a, const struct node *b);
+const struct node *check_conditional(struct checker *checker, const struct expression *expression);
+
+/* assignment.c */
+const struct node *check_assignment(struct checker *checker, const struct expression *expression);
+const struct node *check_increment(struct checker *checker, const struct expression *expression);
+
+/* name.c */
+/* A name, perhaps with subscripts. If it is new and `implied` is a type, that declares it. */
+const struct node *check_name(struct checker *checker, const struct expression *name,
+                              const node_list *subscripts, const struct type *implied);
+const struct node *check_element(struct checker *checker, const struct node *base,
+                                 const node_list *subscripts);
+/* Refuses a node that cannot be a key, and gives the type that a new array's key would have. */
+const struct type *key_type_of(struct compiler *compiler, const struct node *key);
+const struct node *check_key(struct checker *checker, const char *array, size_t index,
+                             const struct node *key, const struct type *type);
+
+/* expansion.c */
+const struct node *expand(struct checker *checker, const struct definition *definition,
+                          const node_list *arguments);
+const struct node *translated(struct checker *checker, const struct node *input,
+                              const struct type *type);
+const struct node *translated_member(struct checker *checker, const struct node *translation,
+                                     const char *name);
+const struct node *materialized(struct checker *checker, const struct node *node);
+
+/* argument.c */
+const struct node *raw_argument(struct compiler *compiler, uint32_t index, const struct type *type);
+const struct node *named_argument(struct checker *checker, const char *name);
+
+/* call.c */
+const struct node *check_call(struct checker *checker, const struct expression *call);
+node_list check_arguments(struct checker *checker, const char *name, const char *parameters,
+                          node_list arguments);
+_Noreturn void refuse_argument(struct compiler *compiler, const char *tag, const char *name,
+                               size_t index, const char *expected, const struct node *argument);
+
+/* aggregation.c */
+const struct node *check_aggregation(struct checker *checker, const char *name);
+const struct node *check_update(struct checker *checker, const struct expression *target,
+                                const struct expression *call);
+void check_aggregation_action(struct compiler *compiler, const struct action *action);
+
+/* conversion.c: a format's conversions against what they print */
+const struct format *check_format(struct compiler *compiler, const char *name,
+                                  const struct node *text);
+node_list check_printed_values(struct compiler *compiler, const char *name,
+                               const struct format *format, const node_list *arguments);
+void check_printed_keys(struct compiler *compiler, const struct format *format,
+                        const struct aggregation *aggregation);

@@ -1,0 +1,133 @@
+#include "lang/builtins.h"
+#include "lang/check/check.h"
+#include "lang/type_rules.h"
+
+struct clause_check {
+    struct checker checker;
+    const struct clause_syntax *syntax;
+    struct checked_clause result;
+};
+
+void note_deeds(struct checker *checker, unsigned deeds)
+{
+    static const struct {
+        unsigned deed, earlier;
+        const char *tag, *message;
+    } conflicts[] = {
+        {DEED_COMMIT, DEED_RECORD | DEED_AGGREGATE, "D_COMM_DREC",
+         "commit() cannot follow an action that records"},
+        {DEED_SPECULATE, DEED_SPECULATE, "D_SPEC_SPEC", "speculate() cannot follow speculate()"},
+        {DEED_SPECULATE, DEED_COMMIT, "D_SPEC_COMM", "speculate() cannot follow commit()"},
+        {DEED_SPECULATE, DEED_RECORD | DEED_AGGREGATE, "D_SPEC_DREC",
+         "speculate() cannot follow an action that records"},
+        {DEED_AGGREGATE, DEED_COMMIT, "D_AGG_COMM", "aggregating cannot follow commit()"},
+        {DEED_AGGREGATE, DEED_SPECULATE, "D_AGG_SPEC", "aggregating cannot follow speculate()"},
+        {DEED_DESTROY, DEED_SPECULATE, "D_ACT_SPEC",
+         "a destructive action cannot follow speculate()"},
+        {DEED_EXIT, DEED_SPECULATE, "D_EXIT_SPEC", "exit() cannot follow speculate()"},
+        {DEED_RECORD, DEED_COMMIT, "D_DREC_COMM", "an action that records cannot follow commit()"},
+    };
+    struct compiler *compiler = checker->compiler;
+    for (size_t i = 0; i < COUNT_OF(conflicts); i++) {
+        if ((deeds & conflicts[i].deed) && (checker->deeds & conflicts[i].earlier))
+            refuse(compiler, conflicts[i].tag, "%s", conflicts[i].message);
+    }
+    if ((deeds & DEED_DESTROY) && !compiler->program.options.destructive)
+        refuse(compiler, NULL, "this action is destructive, and is not allowed without -w");
+    checker->deeds |= deeds;
+    checker->sure_deeds |= deeds;
+}
+
+const struct node *check_statement(struct checker *checker, const struct expression *statement)
+{
+    struct compiler *compiler = checker->compiler;
+    const struct node *node = check(checker, statement);
+    if (node->kind == NODE_AGGREGATION) {
+        refuse_at(compiler, node->place, "D_AGG_NULL", "expected @%s = an aggregating function",
+                  node->aggregation->name);
+    }
+    if (statement->kind != EXPRESSION_CALL || !is_code_place(node->type))
+        return node;
+    note_deeds(checker, DEED_RECORD);
+    return new_record(compiler, new_action(compiler, ACTION_TRACE), node);
+}
+
+static const struct node *check_condition(struct checker *checker,
+                                          const struct expression *expression)
+{
+    const struct node *condition = check_value(checker, expression);
+    if (!is_scalar(condition->type)) {
+        refuse_at(checker->compiler, expression->place, "D_PRED_SCALAR",
+                  "a condition must be an integer or a pointer, not %s",
+                  describe_node(checker->compiler, condition));
+    }
+    return condition;
+}
+
+const struct node *check_if(struct checker *checker, const struct expression *statement)
+{
+    const struct expression *const *parts = statement->operands.items;
+    const struct node *condition = check_condition(checker, parts[0]);
+    unsigned before = checker->deeds;
+    unsigned sure_deeds = checker->sure_deeds;
+    const struct node *first = check_statement(checker, parts[1]);
+    unsigned after_first = checker->deeds;
+    checker->deeds = before;
+    const struct node *second =
+        statement->operands.count > 2 ? check_statement(checker, parts[2]) : NULL;
+    checker->deeds |= after_first;
+    checker->sure_deeds = sure_deeds;
+    return new_choice(checker->compiler, type_void(), condition, first, second);
+}
+
+static void check_predicate(UNUSED struct compiler *compiler, void *context)
+{
+    struct clause_check *work = context;
+    work->result.predicate = check_condition(&work->checker, work->syntax->predicate);
+}
+
+static void check_body(UNUSED struct compiler *compiler, void *context)
+{
+    struct clause_check *work = context;
+    work->result.body = check(&work->checker, work->syntax->body);
+}
+
+/* The predicate and the body may each use a variable that the other is the first to assign. */
+struct checked_clause check_clause(struct compiler *compiler, const struct clause *clause,
+                                   const struct signature *signature)
+{
+    const struct checker fresh = {.compiler = compiler, .signature = signature};
+    struct clause_check work = {.checker = fresh, .syntax = clause->syntax};
+    struct error ignored;
+    if (work.syntax->predicate && !attempt(compiler, check_predicate, &work, &ignored)) {
+        work.checker = fresh;
+        attempt(compiler, check_body, &work, &ignored);
+        work.checker = fresh;
+        check_predicate(compiler, &work);
+    }
+    check_body(compiler, &work);
+    work.result.records =
+        work.syntax->body->operands.count == 0 || (work.checker.sure_deeds & DEED_RECORD);
+    return work.result;
+}
+
+void check_definition(struct compiler *compiler, const struct definition *definition)
+{
+    struct checker checker = {.compiler = compiler};
+    node_list arguments = {0};
+    compiler->place = definition->body->place;
+    VECTOR_EACH (parameter, &definition->parameters) {
+        VECTOR_PUSH_IN(&compiler->clause_arena, &arguments,
+                       new_leaf(compiler, NODE_BOUND, parameter->type, 0));
+    }
+    expand(&checker, definition, &arguments);
+}
+
+bool evaluate_constant(struct compiler *compiler, const struct expression *expression,
+                       int64_t *value)
+{
+    struct checker checker = {.compiler = compiler};
+    const struct node *node = check(&checker, expression);
+    *value = node->value;
+    return is_constant(node);
+}

@@ -1,0 +1,49 @@
+#include "lang/lower/lower.h"
+
+static bool is_pid(const struct node *node)
+{
+    while (node->kind == NODE_RETYPE)
+        node = node->operands.items[0];
+    return node->kind == NODE_CONTEXT && node->value == CONTEXT_pid;
+}
+
+static void find_only_pid(struct code *code, const struct node *predicate)
+{
+    while (predicate->kind == NODE_AND)
+        predicate = predicate->operands.items[0];
+    if (predicate->kind != NODE_COMPARE || predicate->comparison != COMPARE_EQ)
+        return;
+    for (int side = 0; side < 2; side++) {
+        const struct node *other = predicate->operands.items[1 - side];
+        if (is_pid(predicate->operands.items[side]) && is_constant(other)) {
+            code->has_only_pid = true;
+            code->only_pid = other->value;
+        }
+    }
+}
+
+const struct code *lower_clause(struct compiler *compiler, const struct clause *clause,
+                                const struct checked_clause *checked)
+{
+    struct code *code = ARENA_NEW(&compiler->arena, struct code);
+    struct lowering lowering = {
+        .compiler = compiler, .arena = &compiler->clause_arena, .code = code, .is_reachable = true};
+    code->clause = clause;
+    code->records = checked->records;
+    compiler->place = clause->place;
+    if (checked->predicate) {
+        uint32_t body = new_label(&lowering);
+        find_only_pid(code, checked->predicate);
+        lower_condition(&lowering, checked->predicate, true, body);
+        emit(&lowering, OP_LEAVE, NO_OPERAND, NO_OPERAND);
+        emit_label(&lowering, body);
+    }
+    lower(&lowering, checked->body, USE_NONE);
+    code->keeps_scratch = lowering.allocates && lowering.keeps_pointers;
+    allocate_registers(&lowering);
+    size_t count = lowering.instructions.count;
+    code->instructions.count = code->instructions.capacity = count;
+    code->instructions.items = arena_copy(&compiler->arena, lowering.instructions.items,
+                                          count * sizeof(struct instruction));
+    return code;
+}

@@ -1,0 +1,197 @@
+#include "lang/parse/lexer.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum {
+    LONGEST_QUOTATION = 40
+};
+
+static const char *const punctuators[] = {
+#define X(name, text, precedence) text,
+    PUNCTUATORS(X)
+#undef X
+};
+
+const char *punctuator_text(enum token_kind kind)
+{
+    return punctuators[kind];
+}
+
+size_t name_length(const char *text)
+{
+    size_t length = 0;
+    if (isdigit((unsigned char)*text))
+        return 0;
+    while (isalnum((unsigned char)text[length]) || text[length] == '_')
+        length++;
+    return length;
+}
+
+/* The end of the blank or the comment at the cursor; the cursor if there is none. */
+static const char *blank_end(const char *cursor)
+{
+    if (isspace((unsigned char)*cursor))
+        return cursor + 1;
+    if (cursor[0] == '\\' && (cursor[1] == '\n' || cursor[1] == '\r'))
+        return cursor + 2;
+    if (cursor[0] == '/' && cursor[1] == '/')
+        return strchrnul(cursor, '\n');
+    if (cursor[0] == '/' && cursor[1] == '*') {
+        for (const char *end = cursor + 2; *end; end++) {
+            if (end[0] == '*' && end[1] == '/')
+                return end + 2;
+        }
+    }
+    return cursor;
+}
+
+const char *text_after_blanks(const char *cursor)
+{
+    for (;;) {
+        const char *end = *cursor == '#' ? strchrnul(cursor, '\n') : blank_end(cursor);
+        if (end == cursor)
+            return cursor;
+        cursor = end;
+    }
+}
+
+static void mark_place(struct lexer *lexer)
+{
+    if (lexer->source) {
+        lexer->compiler->place = (struct place){lexer->source, lexer->file, lexer->line,
+                                                (uint32_t)(lexer->cursor - lexer->start)};
+    }
+}
+
+char skip_to_text(struct lexer *lexer)
+{
+    for (;;) {
+        const char *end = blank_end(lexer->cursor);
+        if (end == lexer->cursor) {
+            mark_place(lexer);
+            if (end[0] == '/' && end[1] == '*')
+                refuse(lexer->compiler, "D_SYNTAX", "this comment has no end");
+            if (*end != '#')
+                return *end;
+            read_directive(lexer);
+        }
+        for (; lexer->cursor < end; lexer->cursor++)
+            lexer->line += *lexer->cursor == '\n';
+    }
+}
+
+/* A slash ends a predicate when no operand follows it. */
+static bool ends_predicate(const struct lexer *lexer)
+{
+    if (!lexer->is_in_predicate || *lexer->cursor != '/')
+        return false;
+    char next = *text_after_blanks(lexer->cursor + 1);
+    return next == '{' || next == ';' || next == '\0';
+}
+
+static void read_punctuator(struct lexer *lexer, struct token *token)
+{
+    for (size_t i = 0; i < COUNT_OF(punctuators); i++) {
+        const char *text = punctuators[i];
+        if (*text == *lexer->cursor && strncmp(lexer->cursor, text, strlen(text)) == 0) {
+            token->kind = ends_predicate(lexer) ? TOKEN_PREDICATE_END : (enum token_kind)i;
+            lexer->cursor += strlen(text);
+            return;
+        }
+    }
+    refuse(lexer->compiler, "D_SYNTAX", "syntax error: this character has no meaning in D");
+}
+
+static void read_name(struct lexer *lexer, struct token *token, enum token_kind kind)
+{
+    size_t length = name_length(lexer->cursor);
+    token->kind = kind;
+    token->text = arena_strndup(&lexer->compiler->arena, lexer->cursor, length);
+    lexer->cursor += length;
+    if (*lexer->cursor == '`')
+        refuse_kernel_feature(lexer->compiler, "a `symbol");
+}
+
+static void read_token(struct lexer *lexer, struct token *token)
+{
+    char first = skip_to_text(lexer);
+    const char *start = lexer->cursor;
+    *token = (struct token){.kind = TOKEN_END};
+    if (lexer->source)
+        token->place = lexer->compiler->place;
+    if (isdigit((unsigned char)first)) {
+        read_number(lexer, token);
+    } else if (first == '"' || first == '\'') {
+        read_quoted(lexer, token);
+    } else if (first == '$') {
+        read_macro(lexer, token);
+    } else if (first == '@') {
+        lexer->cursor++;
+        read_name(lexer, token, TOKEN_AGGREGATION);
+    } else if (first == '`' || name_length(start)) {
+        read_name(lexer, token, TOKEN_NAME);
+    } else if (first) {
+        read_punctuator(lexer, token);
+    }
+    token->length = (size_t)(lexer->cursor - start);
+}
+
+const struct token *peek(struct lexer *lexer)
+{
+    if (!lexer->has_token)
+        read_token(lexer, &lexer->token);
+    lexer->has_token = true;
+    return &lexer->token;
+}
+
+struct token take(struct lexer *lexer)
+{
+    peek(lexer);
+    lexer->has_token = false;
+    return lexer->token;
+}
+
+bool accept_token(struct lexer *lexer, enum token_kind kind)
+{
+    lexer->has_token = peek(lexer)->kind != kind;
+    return !lexer->has_token;
+}
+
+bool at_word(struct lexer *lexer, const char *word)
+{
+    return peek(lexer)->kind == TOKEN_NAME && strcmp(lexer->token.text, word) == 0;
+}
+
+bool accept_word(struct lexer *lexer, const char *word)
+{
+    return at_word(lexer, word) && accept_token(lexer, TOKEN_NAME);
+}
+
+void refuse_token(struct lexer *lexer, const char *expected)
+{
+    const struct token *token = peek(lexer);
+    struct place place = token->place;
+    if (token->kind != TOKEN_END) {
+        refuse_at(lexer->compiler, place, "D_SYNTAX", "syntax error: expected %s before '%.*s'",
+                  expected, (int)LESSER(token->length, LONGEST_QUOTATION),
+                  lexer->start + place.offset);
+    }
+    while (place.offset > 0 && isspace((unsigned char)lexer->start[place.offset - 1]))
+        place.line -= lexer->start[--place.offset] == '\n';
+    refuse_at(lexer->compiler, place, "D_SYNTAX", "syntax error: expected %s before the end",
+              expected);
+}
+
+void expect(struct lexer *lexer, enum token_kind kind)
+{
+    if (!accept_token(lexer, kind))
+        refuse_token(lexer, arena_printf(&lexer->compiler->arena, "'%s'", punctuator_text(kind)));
+}
+
+const char *expect_name(struct lexer *lexer)
+{
+    if (!accept_token(lexer, TOKEN_NAME))
+        refuse_token(lexer, "a name");
+    return lexer->token.text;
+}
