@@ -1,0 +1,43 @@
+libdtracy_a_SOURCES += \
+	runtime/bpf/assembler.c runtime/bpf/assembler.h \
+	runtime/bpf/collector.c runtime/bpf/collector.h \
+	runtime/bpf/emit/clauses.c \
+	runtime/bpf/emit/context.c \
+	runtime/bpf/emit/emit.h \
+	runtime/bpf/emit/emitter.h \
+	runtime/bpf/emit/fields.c \
+	runtime/bpf/emit/instructions.c \
+	runtime/bpf/emit/operands.c \
+	runtime/bpf/emit/program.c \
+	runtime/bpf/emit/variables.c \
+	runtime/bpf/engine.c runtime/bpf/engine.h \
+	runtime/bpf/grouping.c runtime/bpf/grouping.h \
+	runtime/bpf/hold.c runtime/bpf/hold.h \
+	runtime/bpf/kernel.c runtime/bpf/kernel.h \
+	runtime/bpf/layout.c runtime/bpf/layout.h \
+	runtime/bpf/library.c runtime/bpf/library.h \
+	runtime/bpf/linker.c runtime/bpf/linker.h \
+	runtime/bpf/links.c runtime/bpf/links.h \
+	runtime/bpf/shared.h \
+	runtime/bpf/sizes.c runtime/bpf/sizes.h \
+	runtime/bpf/store.c runtime/bpf/store.h \
+	runtime/bpf/ticker.c runtime/bpf/ticker.h \
+	runtime/bpf/unit.c runtime/bpf/unit.h
+
+# Every file in routines/ is compiled to eBPF, and library.c takes in the archive of them all.
+routine_objects = $(patsubst $(srcdir)/%.c,%.o,$(wildcard $(srcdir)/runtime/bpf/routines/*.bpf.c))
+BPF_CFLAGS = -std=gnu17 -O2 -mcpu=v3 -ffreestanding -fno-stack-protector -Wall -Wextra $(WERROR)
+
+%.bpf.o: %.bpf.c
+	$(AM_V_CC)$(MKDIR_P) $(@D) && $(CLANG) --target=bpf $(BPF_CFLAGS) -I$(top_srcdir) $(DEPS_CFLAGS) \
+		-idirafter /usr/include/`$(CC) -print-multiarch` -MD -MP -c -o $@ $<
+
+-include $(routine_objects:.o=.d)
+
+runtime/bpf/routines.a: $(routine_objects)
+	$(AM_V_GEN)rm -f $@ && $(AR) crS $@ $(routine_objects)
+
+runtime/bpf/library.$(OBJEXT): runtime/bpf/routines.a
+
+EXTRA_DIST += runtime/bpf/routines
+CLEANFILES += runtime/bpf/routines.a $(routine_objects) $(routine_objects:.o=.d)

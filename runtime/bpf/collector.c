@@ -1,0 +1,222 @@
+#include "runtime/bpf/collector.h"
+
+#include "runtime/thread.h"
+
+#include <bpf/libbpf.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    /* Beyond this the buffers stay full, and probes count what they drop. */
+    MOST_QUEUED = 128 << 20,
+    /* A probe holds a buffer for nanoseconds, unless it is preempted. */
+    SPINS = 2000,
+    PATIENCE_STEP_US = 50,
+};
+
+struct collector {
+    struct store *store;
+    int64_t period;
+    int on_end;
+    int on_growth;
+    struct ring_buffer *doorbell;
+    struct worker worker;
+    char **views; /* by buffer; mapped on first use, so that a small script stays small */
+
+    pthread_mutex_t lock;
+    struct chunk *first, **last;
+    size_t queued;
+};
+
+static struct chunk *new_chunk(size_t size)
+{
+    struct chunk *chunk = allocated(malloc(sizeof *chunk + size));
+    *chunk = (struct chunk){NULL, size};
+    return chunk;
+}
+
+static void enqueue(struct collector *collector, struct chunk *chunk)
+{
+    pthread_mutex_lock(&collector->lock);
+    *collector->last = chunk;
+    collector->last = &chunk->next;
+    __atomic_add_fetch(&collector->queued, chunk->size, __ATOMIC_RELAXED);
+    pthread_mutex_unlock(&collector->lock);
+    eventfd_write(collector->on_growth, 1);
+}
+
+struct chunk *collector_take(struct collector *collector)
+{
+    pthread_mutex_lock(&collector->lock);
+    struct chunk *chunks = collector->first;
+    collector->first = NULL;
+    collector->last = &collector->first;
+    __atomic_store_n(&collector->queued, 0, __ATOMIC_RELAXED);
+    pthread_mutex_unlock(&collector->lock);
+    return chunks;
+}
+
+/* The caller holds the buffer's lease. */
+static void empty_buffer(struct collector *collector, unsigned buffer, struct buffer_state *state)
+{
+    size_t size = collector->store->layout.settings.buffer_size;
+    char **view = &collector->views[buffer];
+    if (!*view) {
+        void *mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED,
+                            collector->store->maps[MAP_buffers], (off_t)(buffer * size));
+        *view = allocated(mapped == MAP_FAILED ? NULL : mapped);
+    }
+    struct chunk *chunk = new_chunk(state->used);
+    memcpy(chunk->words, *view + size / INDEX_SHARE, state->used);
+    memset(*view, 0, size / INDEX_SHARE);
+    state->used = 0;
+    enqueue(collector, chunk);
+}
+
+enum sweep {
+    SWEEP_FULL_ONES,
+    SWEEP_WHAT_IS_FREE,
+    SWEEP_EVERYTHING,
+};
+
+static void sweep_buffer(struct collector *collector, unsigned buffer, enum sweep sweep)
+{
+    struct buffer_state *state = store_buffer_state(collector->store, buffer);
+    for (int tries = 0;; tries++) {
+        uint32_t lease = __atomic_load_n(&state->lease, __ATOMIC_SEQ_CST);
+        if (lease != LEASE_FULL && sweep == SWEEP_FULL_ONES)
+            return;
+        if (lease == LEASE_FREE && !__atomic_load_n(&state->used, __ATOMIC_ACQUIRE) &&
+            __atomic_load_n(&state->lease, __ATOMIC_SEQ_CST) == LEASE_FREE)
+            return;
+        if (lease != LEASE_HELD && __sync_bool_compare_and_swap(&state->lease, lease, LEASE_HELD))
+            break;
+        if (tries >= SPINS && sweep != SWEEP_EVERYTHING)
+            return;
+        if (tries >= SPINS)
+            usleep(PATIENCE_STEP_US);
+    }
+    if (state->used)
+        empty_buffer(collector, buffer, state);
+    __atomic_store_n(&state->lease, LEASE_FREE, __ATOMIC_RELEASE);
+}
+
+static void sweep_buffers(struct collector *collector, enum sweep sweep)
+{
+    struct store *store = collector->store;
+    for (unsigned buffer = 0; buffer < store->layout.settings.buffer_count; buffer++)
+        sweep_buffer(collector, buffer, sweep);
+    for (size_t kind = 0; sweep != SWEEP_FULL_ONES && kind < COUNT_OF(store->control->charged); kind++)
+        __atomic_store_n(&store->control->charged[kind], 0, __ATOMIC_RELAXED);
+}
+
+static void sweep_cell(struct collector *collector, int cell, const struct update *update)
+{
+    struct store *store = collector->store;
+    struct {
+        struct tally tally;
+        uint64_t count;
+    } item = {{.size = sizeof item,
+               .kind = ITEM_TALLY,
+               .value_words = 1,
+               .epoch = __atomic_load_n(&store->control->epoch, __ATOMIC_ACQUIRE),
+               .update = (uintptr_t)update},
+              0};
+    for (unsigned cpu = 0; cpu < store->layout.cpu_count; cpu++)
+        item.count += __atomic_exchange_n(&store_cpu(store, cpu)->cells[cell], 0, __ATOMIC_ACQ_REL);
+    if (!item.count)
+        return;
+    struct chunk *chunk = new_chunk(sizeof item);
+    memcpy(chunk->words, &item, sizeof item);
+    enqueue(collector, chunk);
+}
+
+void collector_sweep(struct collector *collector)
+{
+    sweep_buffers(collector, SWEEP_EVERYTHING);
+    for (int cell = 0; cell < CELL_COUNT; cell++) {
+        const struct update *update = __atomic_load_n(&collector->store->cells[cell], __ATOMIC_ACQUIRE);
+        if (update)
+            sweep_cell(collector, cell, update);
+    }
+}
+
+static void *run(void *context)
+{
+    struct collector *collector = context;
+    struct control *control = collector->store->control;
+    int doorbell = ring_buffer__epoll_fd(collector->doorbell);
+    int64_t due = monotonic_ns() + collector->period;
+    while (worker_sleep(&collector->worker, doorbell, due - monotonic_ns())) {
+        ring_buffer__consume(collector->doorbell);
+        if (__atomic_load_n(&control->phase, __ATOMIC_ACQUIRE) == PHASE_END)
+            eventfd_write(collector->on_end, 1);
+        int64_t now = monotonic_ns();
+        if (__atomic_load_n(&collector->queued, __ATOMIC_RELAXED) < MOST_QUEUED)
+            sweep_buffers(collector, now < due ? SWEEP_FULL_ONES : SWEEP_WHAT_IS_FREE);
+        if (now >= due)
+            due = now + collector->period;
+    }
+    return NULL;
+}
+
+static int ignore_ring(void *context UNUSED, void *data UNUSED, size_t size UNUSED)
+{
+    return 0;
+}
+
+static bool start(struct collector *collector, struct error *error)
+{
+    int doorbell = store_map(collector->store, MAP_doorbell, error);
+    if (doorbell < 0 || store_map(collector->store, MAP_buffers, error) < 0)
+        return false;
+    collector->doorbell = ring_buffer__new(doorbell, ignore_ring, NULL, NULL);
+    if (!collector->doorbell || collector->on_growth < 0)
+        return fail_errno(error, "cannot listen to the probes");
+    return worker_start(&collector->worker, run, collector, error);
+}
+
+struct collector *collector_new(struct store *store, int64_t period, int on_end, struct error *error)
+{
+    struct collector *collector = allocated(calloc(1, sizeof *collector));
+    *collector = (struct collector){
+        .store = store,
+        .period = period,
+        .on_end = on_end,
+        .on_growth = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+        .views = allocated(calloc(store->layout.settings.buffer_count, sizeof(char *))),
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .last = &collector->first,
+    };
+    if (start(collector, error))
+        return collector;
+    collector_free(collector);
+    return NULL;
+}
+
+void collector_free(struct collector *collector)
+{
+    if (!collector)
+        return;
+    worker_stop(&collector->worker);
+    for (struct chunk *chunk = collector_take(collector), *next; chunk; chunk = next) {
+        next = chunk->next;
+        free(chunk);
+    }
+    const struct settings *settings = &collector->store->layout.settings;
+    for (unsigned buffer = 0; buffer < settings->buffer_count; buffer++)
+        if (collector->views[buffer])
+            munmap(collector->views[buffer], settings->buffer_size);
+    free(collector->views);
+    ring_buffer__free(collector->doorbell);
+    if (collector->on_growth >= 0)
+        close(collector->on_growth);
+    free(collector);
+}
+
+int collector_fd(const struct collector *collector)
+{
+    return collector->on_growth;
+}

@@ -1,0 +1,110 @@
+/* A clause, with what goes before and after its instructions. */
+#include "runtime/bpf/emit/emitter.h"
+
+static bool exits(const struct code *code)
+{
+    VECTOR_EACH (instruction, &code->instructions)
+        if (instruction->opcode == OP_EXIT)
+            return true;
+    return false;
+}
+
+void emit_phase_check(struct emitter *e, label otherwise)
+{
+    if (e->unit->kind == SITE_END)
+        return;
+    asm_load(&e->a, R0, CONTROL(e, R0, phase), 4);
+    asm_branch_imm(&e->a, R0, BPF_JNE, e->unit->kind == SITE_BEGIN ? PHASE_BEGIN : PHASE_TRACING,
+                   otherwise);
+}
+
+static void emit_guards(struct emitter *e, const struct step *step, label skip)
+{
+    struct assembler *a = &e->a;
+    if (!e->is_error && e->unit->rows_choose_steps) {
+        emit_site_member(e, R0, offsetof(struct site_row, clauses), 4);
+        asm_alu_imm(a, R0, BPF_ADD, (int32_t)(step - e->unit->steps.items));
+        asm_alu_imm(a, R0, BPF_AND, (int32_t)e->request->sites_mask);
+        asm_symbol(a, R1, "sites", 0);
+        asm_alu(a, R1, BPF_ADD, R0);
+        asm_load(a, R0, (struct address){R1, 0}, 1);
+        asm_branch_imm(a, R0, BPF_JEQ, 0, skip);
+    }
+    if (step->pid && step->pid != e->known_pid) {
+        emit_pid(e);
+        emit_branch_constant(e, R0, BPF_JNE, step->pid, skip, R1);
+    }
+}
+
+static void emit_fault_handler(struct emitter *e)
+{
+    emit_probe_address(e, R2);
+    emit_probe_id(e, R4);
+    emit_frame_reference(e, R1, 0);
+    asm_constant(&e->a, R3, (intptr_t)e->code);
+    asm_constant(&e->a, R5, e->code->clause->index);
+    asm_call(&e->a, "report_fault");
+    if (e->unit->on_error && !e->is_error) {
+        e->needs.error = true;
+        emit_frame_reference(e, R1, 0);
+        asm_call(&e->a, ERROR_FUNCTION);
+    }
+}
+
+static void emit_scratch_release(struct emitter *e)
+{
+    if (!e->needs.scratch)
+        return;
+    if (e->code->keeps_scratch) {
+        LOAD_FRAME(e, R0, scratch_used);
+        STORE_FRAME(e, scratch_kept, R0);
+    } else {
+        LOAD_FRAME(e, R0, scratch_kept);
+        STORE_FRAME(e, scratch_used, R0);
+    }
+}
+
+bool emit_clause(struct emitter *e, const struct step *step)
+{
+    struct assembler *a = &e->a;
+    const struct code *code = step->code;
+    label skip = asm_new_label(a);
+    e->code = code;
+    e->has_recorded = false;
+    e->on_fault = asm_new_label(a);
+    e->on_leave = asm_new_label(a);
+    e->first_label = e->on_leave + 1;
+    for (uint32_t i = 0; i < code->label_count; i++)
+        asm_new_label(a);
+
+    emit_guards(e, step, skip);
+    /* After an exit(), the firing's other clauses do not run. */
+    if (e->may_have_exited && !e->is_error)
+        emit_phase_check(e, skip);
+    if (code->records) {
+        SET_FRAME(e, record_size, 0);
+        if (e->settings->record_budget)
+            SET_FRAME(e, record_charge, 0);
+    }
+    VECTOR_EACH (instruction, &code->instructions) {
+        e->instruction = instruction;
+        emit_instruction(e);
+    }
+    if (code->records) {
+        emit_probe_address(e, R2);
+        emit_frame_reference(e, R1, 0);
+        asm_constant(a, R3, ITEM_RECORD);
+        asm_call(a, "commit_record");
+    }
+    if (asm_is_wanted(a, e->on_fault)) {
+        asm_jump(a, e->on_leave);
+        asm_place(a, e->on_fault);
+        emit_fault_handler(e);
+        e->may_have_exited |= e->unit->on_error != NULL;
+    }
+    asm_place(a, e->on_leave);
+    emit_scratch_release(e);
+    asm_place(a, skip);
+    e->may_have_exited |= exits(code);
+    return !a->jump_overflowed;
+}

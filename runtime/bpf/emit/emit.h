@@ -1,0 +1,18 @@
+/* Translates a unit's bytecode to eBPF. */
+#pragma once
+
+#include "runtime/bpf/linker.h"
+#include "runtime/bpf/unit.h"
+
+struct emit_request {
+    const struct unit *unit;
+    const struct program *program;
+    struct store *store;
+    uint64_t sites_mask;
+    /* By aggregation: whether an action names it before END, so that its tallies need epochs. */
+    const bool *is_read_early;
+};
+
+/* Adds the program, and then the functions that it calls and that are not routines. */
+bool emit_unit(const struct emit_request *request, struct arena *arena, function_list *functions,
+               struct error *error);

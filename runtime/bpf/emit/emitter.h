@@ -1,0 +1,128 @@
+/*
+ * What the parts of the translator share.
+ *
+ * R6 points at the frame, R7 to R9 are the lowest bytecode registers, and R0 to R5 are free between
+ * two bytecode instructions. A unit is translated twice: the first time finds out what its code
+ * needs, so that the second can begin by fetching only that.
+ */
+#pragma once
+
+#include "runtime/bpf/emit/emit.h"
+
+#include <stddef.h>
+
+#define FRAME_POINTER R6
+#define ERROR_FUNCTION "error_clauses"
+#define SIZE_OF(type, member) sizeof(((struct type *)0)->member)
+#define FRAME(e, member) frame_address(e, offsetof(struct frame, member), R5)
+#define LOAD_FRAME(e, to, member) asm_load(&(e)->a, to, FRAME(e, member), SIZE_OF(frame, member))
+#define STORE_FRAME(e, member, from) asm_store(&(e)->a, FRAME(e, member), from, SIZE_OF(frame, member))
+#define SET_FRAME(e, member, value) \
+    asm_store_imm(&(e)->a, FRAME(e, member), value, SIZE_OF(frame, member))
+#define CONTROL(e, reg, member) \
+    memory_address(e, CONTROL_REFERENCE + offsetof(struct control, member), reg)
+
+/* Pointers, which the verifier follows on the stack and not in the frame. */
+#define SLOT_EVENT ((struct address){STACK_POINTER, -8})
+#define SLOT_REGISTERS ((struct address){STACK_POINTER, -16})
+#define SLOT_TASK ((struct address){STACK_POINTER, -24})
+#define SLOT_THREAD ((struct address){STACK_POINTER, -32})
+
+struct needs {
+    bool frame;
+    bool site;
+    bool thread;
+    bool window;
+    bool scratch;
+    bool epoch;
+    bool error;
+    bool error_reads_registers;
+    bool *local_words; /* by word of SPACE_LOCALS: whether an operand names it */
+    uint32_t registers;   /* a bit for each enum cpu_register */
+    uint32_t event_words; /* likewise */
+};
+
+/* Arguments on the stack that one read fetches. */
+struct window {
+    enum cpu_register base;
+    int64_t start;
+    uint32_t size; /* 0 for none */
+};
+
+struct emitter {
+    const struct emit_request *request;
+    const struct unit *unit;
+    const struct layout *layout;
+    const struct settings *settings;
+    struct arena *arena;
+    struct needs needs;
+    struct window window;
+    int64_t known_pid; /* or 0 */
+
+    /* The function being made. */
+    struct assembler a;
+    bool is_main;  /* the others find the registers and the event in the frame */
+    bool may_have_exited;
+    bool is_error; /* it holds ERROR's clauses */
+
+    /* The clause. */
+    const struct code *code;
+    const struct instruction *instruction;
+    label first_label, on_fault, on_leave;
+    bool has_recorded;
+};
+
+/* operands.c. `spare` is a register that may be overwritten. */
+struct address frame_address(struct emitter *e, uint64_t offset, enum reg spare);
+struct address memory_address(struct emitter *e, uint64_t reference, enum reg spare);
+/* Turns the reference in a register into a pointer. */
+void emit_dereference(struct emitter *e, enum reg reg, unsigned alignment, enum reg spare);
+/* Overwrites R5 too. */
+struct address operand_address(struct emitter *e, struct operand reference, uint32_t offset,
+                               unsigned alignment, enum reg spare);
+void emit_frame_reference(struct emitter *e, enum reg to, uint64_t offset);
+void emit_operand(struct emitter *e, enum reg to, struct operand operand);
+/* A register that holds the operand, and must not be changed unless it is the spare. */
+enum reg operand_register(struct emitter *e, struct operand operand, enum reg spare);
+void emit_store_operand(struct emitter *e, struct address to, struct operand value, unsigned size,
+                        enum reg spare);
+/* Where to compute the instruction's result: its own register or R0. */
+enum reg result_register(const struct emitter *e);
+void emit_result(struct emitter *e, enum reg from);
+void emit_alu_constant(struct emitter *e, enum reg to, int operation, int64_t value, enum reg spare);
+void emit_branch_constant(struct emitter *e, enum reg left, int condition, int64_t right,
+                          label target, enum reg spare);
+void emit_count_drop(struct emitter *e, enum drop_kind kind);
+
+/* clauses.c */
+void emit_phase_check(struct emitter *e, label otherwise);
+/* False if the clause is too long to jump across. */
+bool emit_clause(struct emitter *e, const struct step *step);
+
+/* instructions.c */
+void emit_instruction(struct emitter *e);
+/* Ends the clause with a fault about the value in a register. */
+void emit_fault(struct emitter *e, enum fault fault, enum reg value);
+
+/* context.c */
+void plan_window(struct emitter *e);
+void emit_user_register(struct emitter *e, enum reg to, enum cpu_register reg);
+void emit_event_word(struct emitter *e, enum reg to, unsigned index);
+/* Loads a member of the site's struct site_row. Overwrites R5 too. */
+void emit_site_member(struct emitter *e, enum reg to, size_t offset, unsigned size);
+void emit_probe_address(struct emitter *e, enum reg to);
+void emit_probe_id(struct emitter *e, enum reg to);
+/* Into R0. */
+void emit_pid(struct emitter *e);
+void emit_context(struct emitter *e);
+void emit_argument(struct emitter *e);
+void emit_probe_text(struct emitter *e);
+
+/* fields.c */
+void emit_record(struct emitter *e);
+void emit_aggregate(struct emitter *e);
+/* Sets the frame's element key from the instruction's keys. */
+void emit_element_key(struct emitter *e);
+
+/* variables.c */
+void emit_variable(struct emitter *e);

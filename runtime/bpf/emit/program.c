@@ -1,0 +1,281 @@
+/* A whole program: whether to fire, the frame, the clauses, and how they split into functions. */
+#include "runtime/bpf/emit/emitter.h"
+
+#include <string.h>
+
+enum {
+    /* The verifier takes each function alone, and its work in one grows faster than the code. */
+    FUNCTION_SIZE = 4000,
+    SYSCALL_NUMBER_WORD = 1, /* of the sys_enter event */
+    INLINE_CLEAR_SIZE = 128,
+};
+
+#define ROW_REGISTER R7
+
+/* The only process for which any step does anything, or 0. */
+static int64_t common_pid(const struct unit *unit)
+{
+    int64_t common = unit->pid;
+    VECTOR_EACH (step, &unit->steps) {
+        int64_t pid = step->pid;
+        if (!pid && step->code->has_only_pid)
+            pid = step->code->only_pid;
+        if (!unit->pid && (!pid || (common && pid != common)))
+            return 0;
+        common = common ? common : pid;
+    }
+    return common;
+}
+
+static void emit_find_registers(struct emitter *e)
+{
+    if (e->unit->kind == SITE_INSTRUCTION) {
+        asm_load(&e->a, R0, SLOT_EVENT, 8);
+    } else {
+        asm_call_helper(&e->a, BPF_FUNC_get_current_task_btf);
+        asm_move(&e->a, R1, R0);
+        asm_call_helper(&e->a, BPF_FUNC_task_pt_regs);
+    }
+    asm_store(&e->a, SLOT_REGISTERS, R0, 8);
+}
+
+/* Turns the system call's number in the row register into its row, if it has one. */
+static void emit_syscall_row(struct emitter *e, label out)
+{
+    struct assembler *a = &e->a;
+    asm_branch_imm(a, ROW_REGISTER, BPF_JGE, (int32_t)e->unit->rows.count, out);
+    asm_alu_imm(a, ROW_REGISTER, BPF_MUL, sizeof(struct site_row));
+    asm_symbol(a, R1, "sites", offsetof(struct site_row, probe));
+    asm_alu(a, R1, BPF_ADD, ROW_REGISTER);
+    asm_load(a, R0, (struct address){R1, 0}, 8);
+    asm_branch_imm(a, R0, BPF_JEQ, 0, out);
+}
+
+/* Cheap tests go first: every process pays them for a system call. */
+static void emit_filters(struct emitter *e, label out)
+{
+    struct assembler *a = &e->a;
+    enum site_kind kind = e->unit->kind;
+    bool is_syscall = kind == SITE_SYSCALL_ENTRY || kind == SITE_SYSCALL_RETURN;
+    if (kind == SITE_SYSCALL_ENTRY) {
+        emit_event_word(e, ROW_REGISTER, SYSCALL_NUMBER_WORD);
+        emit_syscall_row(e, out);
+    }
+    int64_t pid = common_pid(e->unit);
+    e->known_pid = 0;
+    if (pid && !e->unit->pid_is_certain) {
+        emit_pid(e);
+        emit_branch_constant(e, R0, BPF_JNE, pid, out, R1);
+    }
+    e->known_pid = pid;
+
+    int64_t cpu = e->request->program->options.cpu;
+    if (cpu >= 0 && kind != SITE_BEGIN && kind != SITE_END && kind != SITE_TICK) {
+        asm_call_helper(a, BPF_FUNC_get_smp_processor_id);
+        emit_branch_constant(e, R0, BPF_JNE, cpu, out, R1);
+    }
+    if (e->needs.registers)
+        emit_find_registers(e);
+    if (kind == SITE_SYSCALL_RETURN) {
+        emit_user_register(e, ROW_REGISTER, REGISTER_SYSCALL_NUMBER);
+        emit_syscall_row(e, out);
+    }
+    if (is_syscall) {
+        /* A 32-bit program numbers its calls differently. */
+        emit_user_register(e, R0, REGISTER_CS);
+        asm_branch_imm(a, R0, BPF_JNE, USER_CODE_SEGMENT, out);
+    } else if (e->needs.site) {
+        asm_load(a, R1, SLOT_EVENT, 8);
+        asm_call_helper(a, BPF_FUNC_get_attach_cookie);
+        asm_move(a, ROW_REGISTER, R0);
+    }
+}
+
+static void emit_point_at_frame(struct emitter *e, enum reg reference)
+{
+    asm_move(&e->a, FRAME_POINTER, reference);
+    emit_dereference(e, FRAME_POINTER, 8, R5);
+}
+
+static void emit_lease_frame(struct emitter *e, label out)
+{
+    struct assembler *a = &e->a;
+    label leased = asm_new_label(a);
+    asm_call_helper(a, BPF_FUNC_get_smp_processor_id);
+    asm_alu_imm(a, R0, BPF_AND, (int32_t)e->layout->first_frame_mask);
+    asm_alu_imm(a, R0, BPF_MUL, (int32_t)e->settings->frame_size);
+    asm_alu_imm(a, R0, BPF_ADD, (int32_t)e->settings->frames);
+    emit_point_at_frame(e, R0);
+    asm_constant(a, R1, LEASE_HELD);
+    asm_atomic(a, FRAME(e, lease), BPF_XCHG, R1, 4);
+    asm_branch_imm(a, R1, BPF_JEQ, LEASE_FREE, leased);
+    asm_call(a, "find_frame");
+    asm_branch_imm(a, R0, BPF_JEQ, 0, out);
+    asm_place(a, leased);
+    emit_point_at_frame(e, R0);
+    STORE_FRAME(e, self, R0);
+}
+
+static void emit_clear(struct emitter *e, uint64_t offset, uint64_t size)
+{
+    if (size > INLINE_CLEAR_SIZE) {
+        emit_frame_reference(e, R1, offset);
+        asm_constant(&e->a, R2, (int64_t)size);
+        asm_call(&e->a, "d_memory_clear");
+        return;
+    }
+    for (uint64_t done = 0; done < size; done += 8)
+        asm_store_imm(&e->a, frame_address(e, offset + done, R5), 0, 8);
+}
+
+/* Only the this-> variables that this program uses; of a string, the flag and the first word. */
+static void emit_clear_locals(struct emitter *e)
+{
+    VECTOR_EACH (each, &e->request->program->variables) {
+        const struct variable *variable = *each;
+        if (variable->scope != SCOPE_CLAUSE)
+            continue;
+        const struct type *type = type_resolve(variable->type);
+        uint64_t start = variable->offset / 8;
+        uint64_t end = ROUND_UP(variable->offset + (type->kind == TYPE_STRING ? 16 : type->size), 8) / 8;
+        if (memchr(e->needs.local_words + start, true, end - start))
+            emit_clear(e, e->settings->locals_offset + 8 * start, 8 * (end - start));
+    }
+}
+
+static void emit_prepare_frame(struct emitter *e, bool has_other_functions)
+{
+    if (e->needs.site)
+        STORE_FRAME(e, site, ROW_REGISTER);
+    if (e->needs.window)
+        SET_FRAME(e, has_window, false);
+    if (e->needs.scratch) {
+        SET_FRAME(e, scratch_used, 0);
+        SET_FRAME(e, scratch_kept, 0);
+    }
+    emit_clear_locals(e);
+    for (int i = 0; has_other_functions && i < REGISTER_COUNT; i++) {
+        if (e->needs.registers & 1U << i) {
+            emit_user_register(e, R0, (enum cpu_register)i);
+            STORE_FRAME(e, registers[i], R0);
+        }
+        if (e->needs.event_words & 1U << i) {
+            emit_event_word(e, R0, (unsigned)i);
+            STORE_FRAME(e, event[i], R0);
+        }
+    }
+}
+
+static void emit_release_frame(struct emitter *e)
+{
+    if (e->needs.epoch) {
+        emit_frame_reference(e, R1, 0);
+        asm_call(&e->a, "leave_epoch");
+    }
+    SET_FRAME(e, lease, LEASE_FREE);
+}
+
+static void emit_prepare_thread(struct emitter *e)
+{
+    if (!e->needs.thread)
+        return;
+    asm_call_helper(&e->a, BPF_FUNC_get_current_task_btf);
+    asm_store(&e->a, SLOT_TASK, R0, 8);
+    asm_constant(&e->a, R0, 0);
+    asm_store(&e->a, SLOT_THREAD, R0, 8);
+}
+
+/* Emits steps from `*next` on, until the function has grown to `size`. */
+static bool emit_steps(struct emitter *e, const step_list *steps, size_t *next, size_t size,
+                       struct error *error)
+{
+    emit_prepare_thread(e);
+    while (*next < steps->count && e->a.function->instructions.count < size) {
+        const struct step *step = &steps->items[(*next)++];
+        const struct place *place = &step->code->clause->place;
+        if (!emit_clause(e, step))
+            return fail(error, "%s:%u: this clause is too long for the kernel; split it in two",
+                        place->file, place->line);
+    }
+    return true;
+}
+
+static bool emit_function(struct emitter *e, const char *name, const step_list *steps, size_t *next,
+                          function_list *functions, struct error *error)
+{
+    asm_begin(&e->a, e->arena, name, 1);
+    e->is_main = false;
+    emit_point_at_frame(e, R1);
+    if (!emit_steps(e, steps, next, e->is_error ? SIZE_MAX : FUNCTION_SIZE, error))
+        return false;
+    asm_return_zero(&e->a);
+    VECTOR_PUSH_IN(e->arena, functions, e->a.function);
+    return true;
+}
+
+static bool emit_calls_to_groups(struct emitter *e, function_list *functions, struct error *error)
+{
+    for (size_t next = 0; next < e->unit->steps.count;) {
+        const char *name = arena_printf(e->arena, "clauses_from_%zu", next);
+        emit_frame_reference(e, R1, 0);
+        asm_call(&e->a, name);
+        struct assembler main = e->a;
+        if (!emit_function(e, name, &e->unit->steps, &next, functions, error))
+            return false;
+        e->a = main;
+        e->is_main = true;
+    }
+    return true;
+}
+
+static bool emit_program(struct emitter *e, bool is_split, function_list *functions,
+                         struct error *error)
+{
+    struct assembler *a = &e->a;
+    asm_begin(a, e->arena, "dtracy", NOT_VERIFIED_ALONE);
+    VECTOR_PUSH_IN(e->arena, functions, a->function);
+    e->is_main = true;
+    e->is_error = e->may_have_exited = false;
+    label out = asm_new_label(a);
+    label release = asm_new_label(a);
+    bool has_frame = e->needs.frame || is_split;
+
+    asm_store(a, SLOT_EVENT, R1, 8);
+    emit_filters(e, out);
+    if (has_frame)
+        emit_lease_frame(e, out);
+    /* After the lease, so that the tracer can wait for the firings that passed it. */
+    emit_phase_check(e, release);
+    if (has_frame)
+        emit_prepare_frame(e, is_split || e->needs.error_reads_registers);
+    if (!(is_split ? emit_calls_to_groups(e, functions, error)
+                   : emit_steps(e, &e->unit->steps, &(size_t){0}, SIZE_MAX, error)))
+        return false;
+    asm_place(a, release);
+    if (has_frame)
+        emit_release_frame(e);
+    asm_place(a, out);
+    asm_return_zero(a);
+
+    e->is_error = true;
+    return !e->needs.error ||
+           emit_function(e, ERROR_FUNCTION, &e->unit->on_error->steps, &(size_t){0}, functions, error);
+}
+
+bool emit_unit(const struct emit_request *request, struct arena *arena, function_list *functions,
+               struct error *error)
+{
+    struct emitter e = {
+        .request = request,
+        .unit = request->unit,
+        .layout = &request->store->layout,
+        .settings = &request->store->layout.settings,
+        .arena = arena,
+        .needs.local_words = ARENA_ARRAY(arena, bool, request->program->locals_size / 8 + 2),
+    };
+    plan_window(&e);
+    function_list draft = {0};
+    if (!emit_program(&e, false, &draft, error))
+        return false;
+    return emit_program(&e, draft.items[0]->instructions.count > FUNCTION_SIZE, functions, error);
+}

@@ -1,0 +1,146 @@
+/* Thread-local variables and associative arrays. */
+#include "runtime/bpf/emit/emitter.h"
+
+static void emit_find_thread(struct emitter *e, int flags)
+{
+    asm_symbol(&e->a, R1, "threads", 0);
+    asm_load(&e->a, R2, SLOT_TASK, 8);
+    asm_constant(&e->a, R3, 0);
+    asm_constant(&e->a, R4, flags);
+    asm_call_helper(&e->a, BPF_FUNC_task_storage_get);
+    asm_store(&e->a, SLOT_THREAD, R0, 8);
+}
+
+/* Points R0 at the thread's storage, which is looked up once, or goes to `has_none`. */
+static void emit_thread(struct emitter *e, int flags, label has_none)
+{
+    label found = asm_new_label(&e->a);
+    e->needs.thread = true;
+    asm_load(&e->a, R0, SLOT_THREAD, 8);
+    asm_branch_imm(&e->a, R0, BPF_JNE, 0, found);
+    emit_find_thread(e, flags);
+    asm_branch_imm(&e->a, R0, BPF_JEQ, 0, has_none);
+    asm_place(&e->a, found);
+}
+
+static void emit_extended_result(struct emitter *e)
+{
+    asm_extend(&e->a, R0, e->instruction->size, e->instruction->is_signed);
+    emit_result(e, R0);
+}
+
+static void emit_thread_scalar(struct emitter *e, int32_t offset)
+{
+    const struct instruction *instruction = e->instruction;
+    struct assembler *a = &e->a;
+    struct address variable = {R0, offset};
+    struct operand value = instruction->a;
+    if (instruction->opcode == OP_UNSET)
+        value = (struct operand){.kind = OPERAND_NUMBER};
+    bool creates = instruction->opcode != OP_GET && (value.kind != OPERAND_NUMBER || value.value);
+    label done = asm_new_label(a);
+    label has_none = creates ? asm_new_label(a) : done;
+
+    emit_thread(e, creates ? BPF_LOCAL_STORAGE_GET_F_CREATE : 0, has_none);
+    if (instruction->opcode == OP_GET) {
+        asm_load(a, R0, variable, 8);
+    } else if (instruction->opcode == OP_GET_ADD) {
+        asm_load(a, R2, variable, 8);
+        emit_operand(e, R1, value);
+        asm_alu(a, R1, BPF_ADD, R2);
+        asm_store(a, variable, R1, 8);
+        asm_move(a, R0, R2);
+    } else {
+        emit_store_operand(e, variable, value, 8, R1);
+    }
+    if (creates) {
+        asm_jump(a, done);
+        asm_place(a, has_none);
+        emit_count_drop(e, DROP_DYNAMIC);
+    }
+    /* With no storage, R0 is 0: the value of what was never set. */
+    asm_place(a, done);
+    if (instruction->opcode == OP_GET || instruction->opcode == OP_GET_ADD)
+        emit_extended_result(e);
+}
+
+/* The caller has set R3 and R4, where the routine takes them. */
+static void emit_routine(struct emitter *e, const char *routine, uint64_t place)
+{
+    emit_frame_reference(e, R1, 0);
+    asm_constant(&e->a, R2, (int64_t)place);
+    asm_call(&e->a, routine);
+}
+
+static void emit_word(struct emitter *e, uint64_t place)
+{
+    const struct instruction *instruction = e->instruction;
+    if (instruction->opcode == OP_GET) {
+        emit_routine(e, "word_get", place);
+        emit_extended_result(e);
+        return;
+    }
+    emit_operand(e, R3, instruction->a);
+    if (instruction->opcode == OP_GET_ADD) {
+        asm_constant(&e->a, R4, (int64_t)(UINT64_MAX >> (64 - 8 * instruction->size)));
+        emit_routine(e, "word_add", place);
+        emit_extended_result(e);
+    } else {
+        emit_routine(e, "word_put", place);
+    }
+}
+
+/* A member goes through the frame. */
+static void emit_member(struct emitter *e, const char *routine, uint64_t place)
+{
+    emit_frame_reference(e, R3, offsetof(struct frame, argument));
+    asm_constant(&e->a, R4, e->instruction->size);
+    emit_routine(e, routine, place);
+}
+
+static void emit_blob(struct emitter *e, const struct placement *placement)
+{
+    const struct instruction *instruction = e->instruction;
+    uint64_t place = placement->place + ((uint64_t)instruction->offset << PLACE_OFFSET_SHIFT);
+    switch (instruction->opcode) {
+    case OP_GET:
+        emit_member(e, "blob_read", place);
+        LOAD_FRAME(e, R0, argument);
+        emit_extended_result(e);
+        break;
+    case OP_PUT:
+        emit_store_operand(e, FRAME(e, argument), instruction->a, 8, R0);
+        emit_member(e, "blob_write", place);
+        break;
+    case OP_GET_BYTES:
+    case OP_PUT_BYTES:
+        emit_operand(e, R3, instruction->a);
+        asm_constant(&e->a, R4, instruction->size);
+        emit_routine(e, instruction->opcode == OP_GET_BYTES ? "blob_read" : "blob_write", place);
+        break;
+    case OP_GET_STRING:
+    case OP_PUT_STRING:
+        emit_operand(e, R3, instruction->a);
+        emit_routine(e, instruction->opcode == OP_GET_STRING ? "blob_get_string" : "blob_put_string",
+                     place);
+        emit_result(e, R0);
+        break;
+    default:
+        asm_constant(&e->a, R3, placement->size);
+        emit_routine(e, "blob_unset", place);
+    }
+}
+
+void emit_variable(struct emitter *e)
+{
+    const struct placement *placement = &e->layout->placements[e->instruction->variable->index];
+    bool is_in_thread = placement->place & PLACE_IN_THREAD_STORAGE;
+    if (!is_in_thread)
+        emit_element_key(e);
+    if (placement->is_blob)
+        emit_blob(e, placement);
+    else if (is_in_thread)
+        emit_thread_scalar(e, (int32_t)(placement->place >> PLACE_OFFSET_SHIFT));
+    else
+        emit_word(e, placement->place);
+}

@@ -1,0 +1,256 @@
+#include "runtime/bpf/engine.h"
+
+#include "runtime/bpf/emit/emit.h"
+#include "runtime/bpf/grouping.h"
+#include "runtime/bpf/ticker.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <unistd.h>
+
+struct engine {
+    const struct program *program;
+    struct store *store;
+    struct linker *linker;
+    struct links links;
+    struct ticker ticker;
+    VECTOR(int) programs;
+    int begin, end; /* programs, or 0 */
+    struct binding on_error;
+    bool *is_read_early;
+    bool keeps_cpu_time;
+};
+
+struct engine *engine_new(const struct engine_request *request, struct error *error)
+{
+    libbpf_set_print(NULL);
+    int cpu_count = libbpf_num_possible_cpus();
+    if (cpu_count <= 0) {
+        fail(error, "dtracy needs /sys: cannot read /sys/devices/system/cpu/possible");
+        return NULL;
+    }
+    struct layout_request layout = {.program = request->program,
+                                    .is_concurrent = request->is_concurrent,
+                                    .expects_more = request->expects_more,
+                                    .wants_origins = request->wants_origins,
+                                    .cpu_count = (unsigned)cpu_count};
+    VECTOR_EACH (code, &request->codes)
+        sizes_include(&layout.sizes, *code, request->program->options.strsize);
+    struct store *store = store_new(&layout, error);
+    if (!store)
+        return NULL;
+
+    struct engine *engine = allocated(calloc(1, sizeof *engine));
+    engine->program = request->program;
+    engine->store = store;
+    engine->linker = linker_new(store, request->kernel_types);
+    engine->is_read_early = ARENA_ARRAY(&store->arena, bool, request->program->aggregations.count);
+    return engine;
+}
+
+void engine_free(struct engine *engine)
+{
+    if (!engine)
+        return;
+    ticker_stop(&engine->ticker);
+    links_close(&engine->links);
+    VECTOR_EACH (program, &engine->programs)
+        close(*program);
+    VECTOR_FREE(&engine->programs);
+    linker_free(engine->linker);
+    store_free(engine->store);
+    free(engine);
+}
+
+static int load(struct engine *engine, struct link_request *request, enum site_kind kind,
+                struct error *error)
+{
+    request->type = kind == SITE_PROFILE ? BPF_PROG_TYPE_PERF_EVENT : BPF_PROG_TYPE_RAW_TRACEPOINT;
+    if (kind == SITE_INSTRUCTION) {
+        request->type = BPF_PROG_TYPE_KPROBE;
+        request->attach_type = links_uprobe_type(&engine->links);
+        request->may_sleep = true;
+    } else if (kind == SITE_SYSCALL_ENTRY || kind == SITE_SYSCALL_RETURN) {
+        request->may_sleep = kernel_has_sleepable_syscall_probes();
+    }
+    int program = linker_load(engine->linker, request, error);
+    if (program >= 0)
+        VECTOR_PUSH(&engine->programs, program);
+    return program;
+}
+
+int engine_load_routine(struct engine *engine, const char *name, enum site_kind kind,
+                        struct error *error)
+{
+    const struct function *routine = linker_routine(engine->linker, name);
+    return load(engine, &(struct link_request){.functions = {&routine, 1, 1}}, kind, error);
+}
+
+static int load_unit(struct engine *engine, const struct unit *unit, struct error *error)
+{
+    struct arena arena = {0};
+    struct site_table sites = site_table_build(unit, engine->program->options.strsize, &arena);
+    struct emit_request emit = {unit, engine->program, engine->store, sites.mask,
+                                engine->is_read_early};
+    struct link_request link = {
+        .sites = sites.bytes, .sites_size = sites.size, .sites_mask = sites.mask};
+    int program = emit_unit(&emit, &arena, &link.functions, error)
+                      ? load(engine, &link, unit->kind, error)
+                      : -1;
+    arena_free(&arena);
+    return program;
+}
+
+/* One link serves each run of rows in the same object. */
+static bool attach_instructions(struct engine *engine, const struct unit *unit, int program,
+                                struct arena *arena, struct error *error)
+{
+    size_t count = unit->rows.count;
+    uint64_t *offsets = ARENA_ARRAY(arena, uint64_t, count);
+    uint64_t *semaphores = ARENA_ARRAY(arena, uint64_t, count);
+    uint64_t *cookies = ARENA_ARRAY(arena, uint64_t, count);
+    for (size_t first = 0, row = 0; row < count; row++) {
+        const struct site *site = unit->rows.items[row]->site;
+        offsets[row] = site->file_offset;
+        semaphores[row] = site->semaphore_offset;
+        cookies[row] = row * sizeof(struct site_row);
+        if (row + 1 < count && unit->rows.items[row + 1]->site->object == site->object)
+            continue;
+        struct uprobe_batch batch = {.offsets = offsets + first,
+                                     .semaphores = semaphores + first,
+                                     .cookies = cookies + first,
+                                     .count = (uint32_t)(row + 1 - first),
+                                     .pid = unit->pid};
+        if (!links_add_uprobes(&engine->links, program, site->object, batch, error))
+            return false;
+        first = row + 1;
+    }
+    return true;
+}
+
+static bool attach_unit(struct engine *engine, struct unit *unit, struct arena *arena,
+                        struct error *error)
+{
+    struct links *links = &engine->links;
+    unit->on_error = engine->on_error.probe ? &engine->on_error : NULL;
+    unit->pid_is_certain = unit->pid && links_filter_exactly(links);
+    int program = load_unit(engine, unit, error);
+    if (program < 0)
+        return false;
+    switch (unit->kind) {
+    case SITE_INSTRUCTION:
+        return attach_instructions(engine, unit, program, arena, error);
+    case SITE_SYSCALL_ENTRY:
+        return links_add_tracepoint(links, program, "sys_enter", error);
+    case SITE_SYSCALL_RETURN:
+        return links_add_tracepoint(links, program, "sys_exit", error);
+    case SITE_TRACEPOINT:
+        return links_add_tracepoint(links, program, unit->model->event, error);
+    case SITE_PROFILE:
+        return links_add_sampling(links, program, (uint64_t)unit->model->value,
+                                  engine->store->layout.cpu_count, error);
+    case SITE_TICK:
+        VECTOR_PUSH(&engine->ticker.ticks, {program, unit->model->value, 0});
+        return true;
+    default:
+        *(unit->kind == SITE_BEGIN ? &engine->begin : &engine->end) = program;
+        return true;
+    }
+}
+
+static bool keep_cpu_time(struct engine *engine, struct error *error)
+{
+    if (engine->keeps_cpu_time)
+        return true;
+    engine->keeps_cpu_time = true;
+    int program = engine_load_routine(engine, "on_task_switch", SITE_TRACEPOINT, error);
+    return program >= 0 && links_add_tracepoint(&engine->links, program, "sched_switch", error);
+}
+
+/* Sets up what the steps need beyond their own program. */
+static bool prepare_steps(struct engine *engine, const step_list *steps, enum site_kind kind,
+                          struct error *error)
+{
+    VECTOR_EACH (step, steps) {
+        const struct place *place = &step->code->clause->place;
+        if (!layout_fits(&engine->store->layout, step->code))
+            return fail(error, "%s:%u: this clause needs more memory for a newly loaded library than "
+                               "was set aside; start dtracy once it is loaded",
+                        place->file, place->line);
+        VECTOR_EACH (instruction, &step->code->instructions) {
+            if (instruction->opcode == OP_RECORD && kind != SITE_END)
+                VECTOR_EACH (aggregation, &instruction->action->aggregations)
+                    engine->is_read_early[(*aggregation)->index] = true;
+            if (instruction->opcode == OP_CALL && instruction->routine == ROUTINE_vtimestamp &&
+                !keep_cpu_time(engine, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+bool engine_bind(struct engine *engine, const binding_list *bindings, struct error *error)
+{
+    VECTOR_EACH (binding, bindings)
+        if (binding->site->kind == SITE_ERROR)
+            engine->on_error = *binding;
+    struct arena arena = {0};
+    unit_list units = group_bindings(bindings, &arena);
+    bool is_bound = store_add_constants(engine->store, engine->program, error) &&
+                    prepare_steps(engine, &engine->on_error.steps, SITE_ERROR, error);
+    VECTOR_EACH (unit, &units)
+        is_bound = is_bound && prepare_steps(engine, &(*unit)->steps, (*unit)->kind, error);
+    VECTOR_EACH (unit, &units)
+        is_bound = is_bound && attach_unit(engine, *unit, &arena, error);
+    arena_free(&arena);
+    return is_bound;
+}
+
+static bool fire(int program, struct error *error)
+{
+    return !program || !bpf_prog_test_run_opts(program, NULL) ||
+           kernel_refused(error, "run an eBPF program");
+}
+
+bool engine_begin(struct engine *engine, struct error *error)
+{
+    return fire(engine->begin, error);
+}
+
+bool engine_activate(struct engine *engine, struct error *error)
+{
+    return !__sync_bool_compare_and_swap(&engine->store->control->phase, PHASE_BEGIN, PHASE_TRACING) ||
+           ticker_start(&engine->ticker, error);
+}
+
+bool engine_has_ended(const struct engine *engine)
+{
+    return __atomic_load_n(&engine->store->control->phase, __ATOMIC_ACQUIRE) == PHASE_END;
+}
+
+void engine_deactivate(struct engine *engine)
+{
+    __atomic_store_n(&engine->store->control->phase, PHASE_END, __ATOMIC_SEQ_CST);
+    ticker_stop(&engine->ticker);
+    store_wait_for_firings(engine->store);
+}
+
+bool engine_end(struct engine *engine, struct error *error)
+{
+    return fire(engine->end, error);
+}
+
+int engine_status(const struct engine *engine)
+{
+    return engine->store->control->status;
+}
+
+struct store *engine_store(const struct engine *engine)
+{
+    return engine->store;
+}
+
+struct links *engine_links(struct engine *engine)
+{
+    return &engine->links;
+}

@@ -1,0 +1,45 @@
+/* The eBPF back end: runs clauses at their sites. */
+#pragma once
+
+#include "runtime/bpf/linker.h"
+#include "runtime/bpf/links.h"
+#include "runtime/bpf/unit.h"
+
+typedef VECTOR(const struct code *) code_list;
+
+struct engine_request {
+    const struct program *program;
+    struct kernel_types *kernel_types;
+    code_list codes; /* all that is known of what may run */
+    bool is_concurrent; /* as in struct layout_request, and likewise the next two */
+    bool expects_more;
+    bool wants_origins;
+};
+
+struct engine *engine_new(const struct engine_request *request, struct error *error);
+/* Takes the probes out. */
+void engine_free(struct engine *engine);
+
+/*
+ * Attaches probes, which stay silent until engine_activate(). It may be called again for sites that
+ * appear later. The first call has the bindings of all sites that are not instructions.
+ */
+bool engine_bind(struct engine *engine, const binding_list *bindings, struct error *error);
+
+/* Fires BEGIN. */
+bool engine_begin(struct engine *engine, struct error *error);
+/* Lets the other probes fire, unless the script has called exit(). */
+bool engine_activate(struct engine *engine, struct error *error);
+bool engine_has_ended(const struct engine *engine);
+/* Silences the probes, and waits for those that are firing. */
+void engine_deactivate(struct engine *engine);
+/* Fires END. */
+bool engine_end(struct engine *engine, struct error *error);
+/* What the script gave to exit(), or 0. */
+int engine_status(const struct engine *engine);
+
+/* For programs of the tracer's own, which are routines. The engine owns the descriptor. */
+int engine_load_routine(struct engine *engine, const char *name, enum site_kind kind,
+                        struct error *error);
+struct store *engine_store(const struct engine *engine);
+struct links *engine_links(struct engine *engine);

@@ -1,0 +1,134 @@
+#include "runtime/bpf/grouping.h"
+
+#include "lang/support/table.h"
+
+#include <string.h>
+
+typedef VECTOR(int64_t) word_list;
+
+static bool is_syscall(enum site_kind kind)
+{
+    return kind == SITE_SYSCALL_ENTRY || kind == SITE_SYSCALL_RETURN;
+}
+
+/* A bit for each raw argument that a code reads; the last bit stands for all the later ones. */
+static uint64_t arguments_read(const struct code *code, struct table *known, struct arena *arena)
+{
+    struct entry {
+        const struct code *code;
+        uint64_t arguments;
+    } *entry = table_get(known, &code, sizeof(void *));
+    if (entry)
+        return entry->arguments;
+    entry = ARENA_NEW(arena, struct entry);
+    entry->code = code;
+    VECTOR_EACH (instruction, &code->instructions)
+        if (instruction->opcode == OP_ARGUMENT)
+            entry->arguments |= 1ULL << LESSER(instruction->index, 63);
+    table_put(known, &entry->code, sizeof(void *), entry);
+    return entry->arguments;
+}
+
+static void describe_location(word_list *key, size_t index, const struct location *location)
+{
+    const int64_t words[] = {(int64_t)index,  location->kind,  location->size,
+                             location->is_signed, location->shift, location->scale,
+                             location->base,  location->index, location->offset};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        VECTOR_PUSH(key, words[i]);
+}
+
+/* Bindings with equal descriptions can share a program. */
+static void describe(word_list *key, const struct binding *binding, struct table *known,
+                     struct arena *arena)
+{
+    const struct site *site = binding->site;
+    key->count = 0;
+    VECTOR_PUSH(key, site->kind);
+    /* Every process pays for each program on the system calls, so they get one. */
+    if (is_syscall(site->kind))
+        return;
+    if (site->kind != SITE_INSTRUCTION) {
+        VECTOR_PUSH(key, (intptr_t)site);
+        return;
+    }
+    VECTOR_PUSH(key, binding->pid);
+    VECTOR_PUSH(key, site->rank);
+    VECTOR_PUSH(key, (int64_t)binding->steps.count);
+    uint64_t arguments = 0;
+    VECTOR_EACH (step, &binding->steps) {
+        VECTOR_PUSH(key, (intptr_t)step->code);
+        VECTOR_PUSH(key, step->pid);
+        arguments |= arguments_read(step->code, known, arena);
+    }
+    for (size_t i = 0; i < site->argument_count; i++)
+        if (arguments >> LESSER(i, 63) & 1)
+            describe_location(key, i, &site->arguments[i]);
+}
+
+/* Keeps the unit's steps in the order of the script. */
+static void merge_step(struct unit *unit, struct step step, struct arena *arena)
+{
+    size_t at = unit->steps.count;
+    for (; at && unit->steps.items[at - 1].code->clause->index >= step.code->clause->index; at--)
+        if (unit->steps.items[at - 1].code == step.code)
+            return;
+    VECTOR_PUSH_IN(arena, &unit->steps, step);
+    memmove(unit->steps.items + at + 1, unit->steps.items + at,
+            (unit->steps.count - 1 - at) * sizeof step);
+    unit->steps.items[at] = step;
+}
+
+static void add_syscall(struct unit *unit, const struct binding *binding, struct arena *arena)
+{
+    size_t known_steps = unit->steps.count;
+    VECTOR_EACH (step, &binding->steps)
+        merge_step(unit, *step, arena);
+    unit->rows_choose_steps |= unit->steps.count != binding->steps.count ||
+                               (unit->rows.count && unit->steps.count != known_steps);
+    while (unit->rows.count <= (size_t)binding->site->value)
+        VECTOR_PUSH_IN(arena, &unit->rows, NULL);
+    unit->rows.items[binding->site->value] = binding;
+    if (binding->site->argument_count > unit->model->argument_count)
+        unit->model = binding->site;
+}
+
+/* The kernel runs the probes on one instruction from the last attached to the first. */
+static int by_falling_rank(const void *a, const void *b)
+{
+    return (*(struct unit *const *)b)->model->rank - (*(struct unit *const *)a)->model->rank;
+}
+
+unit_list group_bindings(const binding_list *bindings, struct arena *arena)
+{
+    unit_list units = {0};
+    struct table by_key = {0};
+    struct table known_arguments = {0};
+    word_list key = {0};
+    VECTOR_EACH (binding, bindings) {
+        if (binding->site->kind == SITE_ERROR)
+            continue;
+        describe(&key, binding, &known_arguments, arena);
+        size_t key_size = key.count * sizeof *key.items;
+        struct unit *unit = table_get(&by_key, key.items, key_size);
+        if (!unit) {
+            unit = ARENA_NEW(arena, struct unit);
+            *unit = (struct unit){
+                .kind = binding->site->kind, .model = binding->site, .pid = binding->pid};
+            table_put(&by_key, arena_copy(arena, key.items, key_size), key_size, unit);
+            VECTOR_PUSH_IN(arena, &units, unit);
+        }
+        if (is_syscall(unit->kind)) {
+            add_syscall(unit, binding, arena);
+        } else {
+            unit->steps = binding->steps;
+            VECTOR_PUSH_IN(arena, &unit->rows, binding);
+        }
+    }
+    if (units.count)
+        qsort(units.items, units.count, sizeof(void *), by_falling_rank);
+    VECTOR_FREE(&key);
+    table_free(&by_key);
+    table_free(&known_arguments);
+    return units;
+}

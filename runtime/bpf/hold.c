@@ -1,0 +1,108 @@
+#include "runtime/bpf/hold.h"
+
+#include <bpf/libbpf.h>
+#include <link.h>
+#include <pthread.h>
+#include <string.h>
+#include <unistd.h>
+
+struct watch {
+    const struct object *loader;
+    pid_t pid;
+};
+
+struct hold {
+    struct engine *engine;
+    struct control *control;
+    void (*on_load)(void *context, pid_t pid);
+    void *context;
+    int program;
+    struct ring_buffer *requests;
+    VECTOR(struct watch) watches;
+};
+
+static pthread_mutex_t *tracer_lock(const struct hold *hold)
+{
+    _Static_assert(sizeof(pthread_mutex_t) <= sizeof hold->control->tracer_lock, "it must fit");
+    return (pthread_mutex_t *)hold->control->tracer_lock;
+}
+
+static int serve_request(void *context, void *data, size_t size UNUSED)
+{
+    struct hold *hold = context;
+    const struct hold_request *request = data;
+    hold->on_load(hold->context, (pid_t)request->pid);
+    __atomic_store_n(&hold->control->released[request->ticket % HOLD_SLOTS], request->ticket,
+                     __ATOMIC_RELEASE);
+    return 0;
+}
+
+struct hold *hold_new(struct engine *engine, void (*on_load)(void *context, pid_t pid),
+                      void *context, struct error *error)
+{
+    struct store *store = engine_store(engine);
+    int program = engine_load_routine(engine, "on_loader_event", SITE_INSTRUCTION, error);
+    if (program < 0)
+        return NULL;
+    struct hold *hold = allocated(calloc(1, sizeof *hold));
+    *hold = (struct hold){engine, store->control, on_load, context, program, NULL, {0}};
+    hold->requests = ring_buffer__new(store->maps[MAP_requests], serve_request, hold, NULL);
+    if (!hold->requests) {
+        fail_errno(error, "cannot listen to the dynamic loader");
+        free(hold);
+        return NULL;
+    }
+
+    pthread_mutexattr_t robust;
+    pthread_mutexattr_init(&robust);
+    pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(tracer_lock(hold), &robust);
+    pthread_mutex_lock(tracer_lock(hold));
+    hold->control->tracer_pid = (uint32_t)getpid();
+    return hold;
+}
+
+void hold_free(struct hold *hold)
+{
+    if (!hold)
+        return;
+    pthread_mutex_unlock(tracer_lock(hold));
+    ring_buffer__free(hold->requests);
+    VECTOR_FREE(&hold->watches);
+    free(hold);
+}
+
+bool hold_watch(struct hold *hold, const struct object *object, pid_t pid, struct error *error)
+{
+    if (strncmp(object_name(object), "ld-", strlen("ld-")) != 0)
+        return true;
+    VECTOR_EACH (watch, &hold->watches)
+        if (watch->loader == object && watch->pid == pid)
+            return true;
+    VECTOR_PUSH(&hold->watches, {object, pid});
+
+    const struct symbol *hook = object_symbol_named(object, "_dl_debug_state");
+    const struct symbol *debug = object_symbol_named(object, "_r_debug");
+    uint64_t offset = 0;
+    if (!hook || !object_file_offset(object, hook->address, &offset))
+        return true;
+    uint64_t distance = debug ? debug->address + offsetof(struct r_debug, r_state) - hook->address : 0;
+    struct uprobe_batch batch = {.offsets = &offset, .cookies = &distance, .count = 1, .pid = pid};
+    return links_add_uprobes(engine_links(hold->engine), hold->program, object, batch, error);
+}
+
+int hold_fd(const struct hold *hold)
+{
+    return ring_buffer__epoll_fd(hold->requests);
+}
+
+void hold_serve(struct hold *hold)
+{
+    ring_buffer__consume(hold->requests);
+    __atomic_store_n(&hold->control->tracer_is_slow, false, __ATOMIC_RELEASE);
+}
+
+unsigned hold_missed(const struct hold *hold)
+{
+    return __atomic_load_n(&hold->control->holds_missed, __ATOMIC_RELAXED);
+}

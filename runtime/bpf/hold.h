@@ -1,0 +1,28 @@
+/*
+ * Holds a thread in the dynamic loader, after it has mapped new libraries and before it runs any of
+ * their code, so that their probes are attached from the first firing.
+ *
+ * The thread waits inside a probe on the loader's debugger hook. No signal or ptrace is involved, so
+ * the process cannot tell and other threads run on. It watches a robust mutex that the tracer holds:
+ * when the tracer dies the kernel marks the mutex, and the thread goes on at once. It also gives up
+ * after ten seconds, and then nobody waits until the tracer is heard from again.
+ */
+#pragma once
+
+#include "runtime/bpf/engine.h"
+
+/* `on_load` sees to the process's new libraries. Only the creating thread may use the result. */
+struct hold *hold_new(struct engine *engine, void (*on_load)(void *context, pid_t pid),
+                      void *context, struct error *error);
+/* Lets go of any thread that is waiting. */
+void hold_free(struct hold *hold);
+
+/* Watches a process (or with 0, all) if the object is a dynamic loader; once is enough. */
+bool hold_watch(struct hold *hold, const struct object *object, pid_t pid, struct error *error);
+
+/* Readable when hold_serve() has work. */
+int hold_fd(const struct hold *hold);
+void hold_serve(struct hold *hold);
+
+/* How many threads went on without an answer. */
+unsigned hold_missed(const struct hold *hold);

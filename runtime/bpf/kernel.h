@@ -1,0 +1,27 @@
+/* What the running kernel allows, found by asking it. */
+#pragma once
+
+#include "lang/support/error.h"
+
+#include <linux/bpf.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Newer than Debian 12's headers. */
+#define ATTACH_UPROBE_MULTI ((enum bpf_attach_type)48)
+
+struct uprobe_batch {
+    const char *path;
+    const uint64_t *offsets, *semaphores, *cookies;
+    uint32_t count;
+    int pid; /* 0 for every process */
+};
+
+int kernel_attach_uprobe_multi(int program, const struct uprobe_batch *batch);
+
+/* Whether one link can hold many uprobes, and serves every thread of the process that it names. */
+bool kernel_has_uprobe_multi(void);
+bool kernel_has_sleepable_syscall_probes(void);
+
+/* Like fail_errno(), but names a missing privilege or kernel feature when that is the cause. */
+bool kernel_refused(struct error *error, const char *doing);

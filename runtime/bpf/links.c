@@ -1,0 +1,151 @@
+#include "runtime/bpf/links.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <linux/perf_event.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    MOST_CLOSING_THREADS = 64,
+    SEMAPHORE_SHIFT = 32,
+};
+
+bool links_filter_exactly(struct links *links)
+{
+    if (links->uprobes == UPROBES_UNKNOWN)
+        links->uprobes = kernel_has_uprobe_multi() ? UPROBES_MULTI : UPROBES_PERF;
+    /* A perf event goes by the address space, which a child shares until it calls exec. */
+    return links->uprobes == UPROBES_MULTI;
+}
+
+enum bpf_attach_type links_uprobe_type(struct links *links)
+{
+    return links_filter_exactly(links) ? ATTACH_UPROBE_MULTI : 0;
+}
+
+static bool keep(struct links *links, int fd)
+{
+    if (fd >= 0)
+        VECTOR_PUSH(&links->fds, fd);
+    return fd >= 0;
+}
+
+static int open_event(struct perf_event_attr *attributes, int pid, int cpu)
+{
+    attributes->size = sizeof *attributes;
+    return (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* The link keeps the event. */
+static bool link_event(struct links *links, int program, int event, uint64_t cookie)
+{
+    if (event < 0)
+        return false;
+    LIBBPF_OPTS(bpf_link_create_opts, options, .perf_event.bpf_cookie = cookie);
+    bool is_linked = keep(links, bpf_link_create(program, event, BPF_PERF_EVENT, &options));
+    int cause = errno;
+    close(event);
+    errno = cause;
+    return is_linked;
+}
+
+static int uprobe_event_type(void)
+{
+    char text[16] = "";
+    FILE *file = fopen("/sys/bus/event_source/devices/uprobe/type", "re");
+    if (!file)
+        return -1;
+    bool is_read = fgets(text, sizeof text, file);
+    fclose(file);
+    return is_read ? (int)strtol(text, NULL, 10) : -1;
+}
+
+static bool add_uprobe_events(struct links *links, int program, int type,
+                              const struct uprobe_batch *batch)
+{
+    for (uint32_t i = 0; i < batch->count; i++) {
+        struct perf_event_attr attributes = {
+            .type = (uint32_t)type,
+            .config = batch->semaphores ? batch->semaphores[i] << SEMAPHORE_SHIFT : 0,
+            .uprobe_path = (uintptr_t)batch->path,
+            .probe_offset = batch->offsets[i],
+        };
+        int event = open_event(&attributes, batch->pid ? batch->pid : -1, batch->pid ? -1 : 0);
+        if (!link_event(links, program, event, batch->cookies[i]))
+            return false;
+    }
+    return true;
+}
+
+bool links_add_uprobes(struct links *links, int program, const struct object *object,
+                       struct uprobe_batch batch, struct error *error)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", object_fd(object));
+    batch.path = path;
+    bool is_linked = false;
+    if (links_filter_exactly(links)) {
+        is_linked = keep(links, kernel_attach_uprobe_multi(program, &batch));
+    } else {
+        int type = uprobe_event_type();
+        if (type < 0)
+            return fail(error, "cannot trace processes: this kernel has no uprobes "
+                               "(CONFIG_UPROBE_EVENTS), or /sys is not mounted");
+        is_linked = add_uprobe_events(links, program, type, &batch);
+    }
+    if (is_linked || errno == ESRCH)
+        return true;
+    char doing[1024];
+    snprintf(doing, sizeof doing, "put probes into %s", object_path(object));
+    return kernel_refused(error, doing);
+}
+
+bool links_add_tracepoint(struct links *links, int program, const char *event, struct error *error)
+{
+    if (keep(links, bpf_raw_tracepoint_open(event, program)))
+        return true;
+    if (errno == ENOENT)
+        return fail(error, "this kernel has no '%s' tracepoint (CONFIG_FTRACE_SYSCALLS, "
+                           "CONFIG_TRACEPOINTS)", event);
+    return kernel_refused(error, "attach to a tracepoint");
+}
+
+bool links_add_sampling(struct links *links, int program, uint64_t interval, unsigned cpu_count,
+                        struct error *error)
+{
+    for (unsigned cpu = 0; cpu < cpu_count; cpu++) {
+        struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE,
+                                             .config = PERF_COUNT_SW_CPU_CLOCK,
+                                             .sample_period = interval};
+        /* ENODEV is a CPU that is offline. */
+        if (!link_event(links, program, open_event(&attributes, -1, (int)cpu), 0) && errno != ENODEV)
+            return kernel_refused(error, "start a profiling timer");
+    }
+    return true;
+}
+
+static void *close_some(void *context)
+{
+    struct links *links = context;
+    for (int64_t next; (next = (int64_t)__atomic_sub_fetch(&links->fds.count, 1, __ATOMIC_RELAXED)) >= 0;)
+        close(links->fds.items[next]);
+    return NULL;
+}
+
+/* Each close waits until no program can still be running. Side by side, they share the wait. */
+void links_close(struct links *links)
+{
+    pthread_t threads[MOST_CLOSING_THREADS];
+    size_t wanted = LESSER(links->fds.count, MOST_CLOSING_THREADS);
+    size_t started = 0;
+    while (started + 1 < wanted && !pthread_create(&threads[started], NULL, close_some, links))
+        started++;
+    close_some(links);
+    while (started)
+        pthread_join(threads[--started], NULL);
+    VECTOR_FREE(&links->fds);
+}

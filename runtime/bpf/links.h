@@ -1,0 +1,28 @@
+/* Attaches programs to events. Closing a link, also by dying, takes its probes out. */
+#pragma once
+
+#include "providers/object.h"
+#include "runtime/bpf/kernel.h"
+
+struct links {
+    VECTOR(int) fds;
+    enum {
+        UPROBES_UNKNOWN,
+        UPROBES_MULTI,
+        UPROBES_PERF,
+    } uprobes;
+};
+
+/* The attach type to load a program for instructions with. */
+enum bpf_attach_type links_uprobe_type(struct links *links);
+/* Whether a program that is attached for one process never runs in another. */
+bool links_filter_exactly(struct links *links);
+
+/* The batch's path is left to this function. A process that has ended is no error. */
+bool links_add_uprobes(struct links *links, int program, const struct object *object,
+                       struct uprobe_batch batch, struct error *error);
+bool links_add_tracepoint(struct links *links, int program, const char *event, struct error *error);
+bool links_add_sampling(struct links *links, int program, uint64_t interval, unsigned cpu_count,
+                        struct error *error);
+
+void links_close(struct links *links);

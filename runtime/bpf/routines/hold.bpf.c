@@ -1,0 +1,66 @@
+/* Keeps a thread in the dynamic loader until the tracer has seen its new libraries. See hold.h. */
+#include "runtime/bpf/routines/base.h"
+
+enum {
+    FUTEX_OWNER_DIED = 0x40000000,
+    FUTEX_OWNER_MASK = 0x3fffffff,
+    LOADER_CONSISTENT = 0,
+    MOST_LOOP_STEPS = 1 << 23,
+};
+
+#define LONGEST_HOLD_NS 10000000000ULL
+
+struct wait {
+    u64 ticket, deadline, address;
+};
+
+INLINE bool tracer_is_listening(void)
+{
+    u32 futex = READ_ONCE(*(u32 *)control()->tracer_lock);
+    return futex & FUTEX_OWNER_MASK && !(futex & FUTEX_OWNER_DIED) &&
+           !READ_ONCE(control()->tracer_is_slow);
+}
+
+INLINE bool is_released(u32 ticket)
+{
+    return (int32_t)(READ_ONCE(control()->released[ticket % HOLD_SLOTS]) - ticket) >= 0;
+}
+
+LOOP_BODY(wait_step, u32 step UNUSED, const struct wait *wait)
+{
+    /* eBPF cannot sleep on purpose, but this call gives the CPU away when another task wants it. */
+    char byte = 0;
+    ROLLED
+    for (int i = 0; i < 16; i++)
+        bpf_copy_from_user_task(&byte, 1, (const void *)wait->address, bpf_get_current_task_btf(), 0);
+    if (bpf_ktime_get_ns() > wait->deadline)
+        WRITE_ONCE(control()->tracer_is_slow, true);
+    return is_released(wait->ticket) || !tracer_is_listening();
+}
+
+ROUTINE(hold_thread, u64 readable_address)
+{
+    struct hold_request request = {current_ids() >> 32, 0};
+    if (!request.pid || request.pid == control()->tracer_pid || READ_ONCE(control()->phase) == PHASE_END)
+        return 0;
+    request.ticket = __sync_fetch_and_add(&control()->hold_ticket, 1) + 1;
+    struct wait wait = {request.ticket, bpf_ktime_get_ns() + LONGEST_HOLD_NS, readable_address};
+    if (!bpf_ringbuf_output(requests, &request, sizeof request, BPF_RB_FORCE_WAKEUP) &&
+        tracer_is_listening())
+        bpf_loop(MOST_LOOP_STEPS, wait_step, &wait, 0);
+    if (!is_released(request.ticket))
+        __sync_fetch_and_add(&control()->holds_missed, 1);
+    return 0;
+}
+
+/* The cookie is the distance from the probe to the loader's state, or 0 if that is unknown. */
+PROGRAM(on_loader_event, u64 *registers)
+{
+    u64 distance = bpf_get_attach_cookie(registers);
+    u32 state = LOADER_CONSISTENT;
+    if (distance)
+        bpf_copy_from_user(&state, sizeof state, (const void *)(registers[REGISTER_IP] + distance));
+    if (state == LOADER_CONSISTENT)
+        hold_thread(registers[REGISTER_SP]);
+    return 0;
+}

@@ -1,0 +1,194 @@
+/*
+ * What the tracer, the generated code and the routines agree on. Free of libc.
+ *
+ * A script's memory is the one value of one array map, and a reference is an offset into it. Its
+ * size is a power of two plus some slack, so masking a reference satisfies the verifier, and
+ * routines take only numbers: each is verified once, however often it is called.
+ *
+ *     zeroes | control | ... | constants | globals | frames
+ *
+ * Programs can sleep and be preempted, so nothing is per-CPU. A firing leases a *frame* for its
+ * working memory, and a *buffer* for the moment in which it adds a record or a tally. A lease is a
+ * lock that is only ever tried; whoever finds one taken moves on to the next.
+ */
+#pragma once
+
+#include "lang/routines.h"
+#include "providers/x86/registers.h"
+#include "runtime/wire.h"
+
+/* X(name): constants that the linker puts into the routines. References unless they say more. */
+#define SETTINGS(X)                                                                     \
+    X(strsize)                                                                          \
+    X(memory_mask)                                                                      \
+    X(reach) /* the slack: how many bytes past a masked reference exist */              \
+    X(cpu_mask)                                                                         \
+    X(cpus)                                                                             \
+    X(buffer_states)                                                                    \
+    X(speculations)                                                                     \
+    X(speculation_count)                                                                \
+    X(blank) /* zeroes, as many as a blob has */                                        \
+    X(constants)                                                                        \
+    X(globals)                                                                          \
+    X(frames)                                                                           \
+    X(frame_count)                                                                      \
+    X(frame_size)                                                                       \
+    X(spills_offset) /* the *_offset settings are within a frame, in this order */      \
+    X(locals_offset)                                                                    \
+    X(temporaries_offset)                                                               \
+    X(key_offset)                                                                       \
+    X(record_offset)                                                                    \
+    X(scratch_offset)                                                                   \
+    X(scratch_size)                                                                     \
+    X(buffer_count)                                                                     \
+    X(buffer_size)                                                                      \
+    X(record_budget) /* see `charged` in struct control; 0 for none */                  \
+    X(tally_budget)                                                                     \
+    X(records_have_origin)                                                              \
+    X(thread_size)                                                                      \
+    X(blob_size)                                                                        \
+    X(element_capacity)                                                                 \
+    X(pid_namespace) /* the inode number of the tracer's, or 0 if it is the first one */ \
+    X(sites_mask)    /* of the program being linked */
+
+struct settings {
+#define X(name) uint64_t name;
+    SETTINGS(X)
+#undef X
+};
+
+enum {
+    CACHE_LINE = 64,
+    CONTROL_REFERENCE = CACHE_LINE, /* the zeroes before it are the NULL string */
+    HOLD_SLOTS = 256,
+    CELL_COUNT = 31,
+    WINDOW_SIZE = 128,
+    ERROR_ARGUMENT_COUNT = 6,
+    /* A buffer starts with its tallies' hash index, which takes this share of it. */
+    INDEX_SHARE = 16,
+};
+
+/* Marks a D pointer as a reference. No address of a process has these bits. */
+#define POINTER_TAG 0xd7ac000000000000ULL
+
+enum phase {
+    PHASE_BEGIN,
+    PHASE_TRACING,
+    PHASE_END,
+};
+
+struct control {
+    /* Read at every firing, and seldom written. */
+    uint32_t phase;
+    uint32_t epoch;
+    int32_t status;
+    uint64_t digest_seed[4];
+
+    _Alignas(CACHE_LINE) uint64_t sequence;
+
+    _Alignas(CACHE_LINE) uint64_t drops[DROP_KIND_COUNT];
+    uint64_t open_epochs; /* firings that have started an epoch, and may still record actions */
+    uint64_t element_count;
+    uint64_t thread_serial;
+    /* A small bufsize or aggsize is a budget between two sweeps, counted in DTrace's sizes. */
+    uint64_t charged[2]; /* by DROP_RECORD and DROP_AGGREGATION */
+
+
+    /* See hold.h. */
+    _Alignas(CACHE_LINE) uint64_t tracer_lock[8]; /* a robust mutex; its first word is the futex */
+    uint32_t tracer_pid;
+    uint32_t hold_ticket;
+    uint32_t holds_missed;
+    uint32_t tracer_is_slow;
+    uint32_t released[HOLD_SLOTS];
+};
+
+struct cpu_state {
+    uint64_t buffer;            /* the one to try first */
+    uint64_t cells[CELL_COUNT]; /* counts that have no key, and need no lease */
+    _Alignas(CACHE_LINE) uint64_t switched_at;
+};
+
+enum lease {
+    LEASE_FREE,
+    LEASE_HELD,
+    LEASE_FULL, /* a buffer that waits for the tracer */
+};
+
+struct buffer_state {
+    _Alignas(CACHE_LINE) uint32_t lease;
+    uint32_t used; /* bytes after the index */
+};
+
+/* The key of an element of an associative array. */
+struct element_key {
+    uint16_t variable;
+    uint16_t serial; /* with the tid, names the thread whose variable it is; else both are 0 */
+    uint32_t tid;
+    uint64_t words[2]; /* the keys, or a digest of them */
+};
+
+/* The start of a frame. */
+struct frame {
+    uint32_t lease;
+    uint32_t self; /* the frame's reference */
+    uint32_t fault;
+    uint32_t fault_instruction;
+    uint64_t fault_value;
+    uint32_t site; /* offset of the struct site_row */
+    uint32_t scratch_used;
+    uint32_t scratch_kept;
+    uint32_t record_size;
+    uint32_t record_charge;
+    uint32_t cursor; /* where the next field of a record or a key goes */
+    uint32_t epoch;
+    uint8_t has_epoch;  /* and no tally was made since */
+    uint8_t epoch_open; /* counted in open_epochs */
+    uint8_t has_window;
+    struct element_key key;
+    uint64_t registers[REGISTER_COUNT];
+    uint64_t event[REGISTER_COUNT];
+    uint64_t error_arguments[ERROR_ARGUMENT_COUNT];
+    uint64_t window[WINDOW_SIZE / 8]; /* arguments in memory, read all at once */
+    uint64_t argument;
+    /* Loop state: the verifier does not follow values here, so loops converge at once. */
+    uint64_t work[32];
+};
+
+/* The start of a thread's storage; its self-> variables follow. */
+struct thread_header {
+    uint64_t serial;
+    uint64_t cpu_time;
+    uint64_t cpu_time_at; /* 0 until the thread has asked for vtimestamp */
+};
+
+/* What a program knows of one of its sites. Texts and clause flags are offsets in the same map. */
+struct site_row {
+    uint64_t probe;
+    int64_t value;
+    uint32_t id;
+    uint32_t clauses; /* a byte for each clause of the program: whether this site runs it */
+    uint32_t parts[4];
+};
+
+/* Where a variable that has no space lives, as one argument of a routine. */
+enum {
+    PLACE_VARIABLE_MASK = 0xffff,
+    PLACE_PER_THREAD = 1 << 16,
+    PLACE_IN_THREAD_STORAGE = 1 << 17,
+    PLACE_OFFSET_SHIFT = 32,
+};
+
+/* How a tally's value takes in a new one. */
+enum merge {
+    MERGE_TOTAL,
+    MERGE_MIN,
+    MERGE_MAX,
+    MERGE_AVG,
+    MERGE_STDDEV,
+};
+
+struct hold_request {
+    uint32_t pid;
+    uint32_t ticket;
+};

@@ -1,0 +1,190 @@
+#include "runtime/bpf/store.h"
+
+#include "runtime/bpf/kernel.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+enum {
+    DOORBELL_SIZE = 4096,
+    REQUESTS_SIZE = 64 * 1024,
+    BUFFERS_SLACK = 4096,
+    LONGEST_WAIT_MS = 2000,
+};
+
+static int create_array(const char *name, uint64_t size)
+{
+    LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
+    return bpf_map_create(BPF_MAP_TYPE_ARRAY, name, 4, (uint32_t)size, 1, &options);
+}
+
+static int create_elements(const char *name, uint64_t size, const struct settings *settings)
+{
+    LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_NO_PREALLOC);
+    /* Routines name the map of blobs also in a script that has none. */
+    return bpf_map_create(BPF_MAP_TYPE_HASH, name, sizeof(struct element_key),
+                          (uint32_t)GREATER(size, 8), size ? (uint32_t)settings->element_capacity : 1,
+                          &options);
+}
+
+static int create_thread_storage(uint64_t size)
+{
+    struct btf *btf = allocated(btf__new_empty());
+    int key = btf__add_int(btf, "int", 4, BTF_INT_SIGNED);
+    int value = btf__add_array(btf, key, key, (uint32_t)size / 4);
+    int map = btf__load_into_kernel(btf);
+    if (map == 0) {
+        LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_NO_PREALLOC,
+                    .btf_fd = (uint32_t)btf__fd(btf), .btf_key_type_id = (uint32_t)key,
+                    .btf_value_type_id = (uint32_t)value);
+        map = bpf_map_create(BPF_MAP_TYPE_TASK_STORAGE, "dtracy_threads", 4, (uint32_t)size, 0,
+                             &options);
+    }
+    btf__free(btf);
+    return map;
+}
+
+static int create_map(enum map map, const struct settings *settings)
+{
+    switch (map) {
+    case MAP_memory:
+        return create_array("dtracy_memory", settings->memory_mask + 1 + settings->reach);
+    case MAP_buffers:
+        return create_array("dtracy_buffers",
+                            settings->buffer_count * settings->buffer_size + BUFFERS_SLACK);
+    case MAP_doorbell:
+        return bpf_map_create(BPF_MAP_TYPE_RINGBUF, "dtracy_doorbell", 0, 0, DOORBELL_SIZE, NULL);
+    case MAP_requests:
+        return bpf_map_create(BPF_MAP_TYPE_RINGBUF, "dtracy_requests", 0, 0, REQUESTS_SIZE, NULL);
+    case MAP_threads:
+        return create_thread_storage(settings->thread_size);
+    case MAP_word_elements:
+        return create_elements("dtracy_words", 8, settings);
+    default:
+        return create_elements("dtracy_blobs", settings->blob_size, settings);
+    }
+}
+
+static int checked(int map, struct error *error)
+{
+    if (map >= 0)
+        return map;
+    errno = -map;
+    kernel_refused(error, "create an eBPF map");
+    return -1;
+}
+
+int store_map(struct store *store, enum map map, struct error *error)
+{
+    int fd = store->maps[map];
+    if (!fd)
+        fd = checked(create_map(map, &store->layout.settings), error);
+    if (fd > 0)
+        __atomic_store_n(&store->maps[map], fd, __ATOMIC_RELEASE);
+    return fd;
+}
+
+int store_new_table(const void *bytes, size_t size, struct error *error)
+{
+    int map = checked(create_array("dtracy_sites", size), error);
+    if (map >= 0 && checked(bpf_map_update_elem(map, &(uint32_t){0}, bytes, BPF_ANY), error) < 0) {
+        close(map);
+        return -1;
+    }
+    return map;
+}
+
+static bool open_memory(struct store *store, struct error *error)
+{
+    const struct settings *settings = &store->layout.settings;
+    int map = store_map(store, MAP_memory, error);
+    if (map < 0)
+        return false;
+    void *memory = mmap(NULL, settings->memory_mask + 1, PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
+    if (memory == MAP_FAILED)
+        return fail_errno(error, "cannot map the script's memory");
+    store->memory = memory;
+    store->control = (struct control *)(store->memory + CONTROL_REFERENCE);
+    if (getentropy(store->control->digest_seed, sizeof store->control->digest_seed))
+        return fail_errno(error, "cannot get random bytes");
+    for (unsigned cpu = 0; cpu < store->layout.cpu_count; cpu++)
+        store_cpu(store, cpu)->buffer = cpu * settings->buffer_count / store->layout.cpu_count;
+    return true;
+}
+
+struct store *store_new(const struct layout_request *request, struct error *error)
+{
+    struct store *store = allocated(calloc(1, sizeof *store));
+    if (layout_plan(&store->layout, request, &store->arena, error) && open_memory(store, error) &&
+        store_add_constants(store, request->program, error))
+        return store;
+    store_free(store);
+    return NULL;
+}
+
+void store_free(struct store *store)
+{
+    if (!store)
+        return;
+    if (store->memory)
+        munmap(store->memory, store->layout.settings.memory_mask + 1);
+    for (int map = 0; map < MAP_COUNT; map++)
+        if (store->maps[map])
+            close(store->maps[map]);
+    arena_free(&store->arena);
+    free(store);
+}
+
+bool store_add_constants(struct store *store, const struct program *program, struct error *error)
+{
+    const struct settings *settings = &store->layout.settings;
+    size_t size = program->constants.count;
+    if (size > settings->globals - settings->constants)
+        return fail(error, "no room is left for the constants of newly matched probes");
+    /* The zeroes after the last string may have been written over. */
+    size_t known = store->constants_size - LESSER(store->constants_size, 8);
+    if (size > known)
+        memcpy(store->memory + settings->constants + known, program->constants.items + known,
+               size - known);
+    store->constants_size = size;
+    return true;
+}
+
+int store_cell(struct store *store, const struct update *update)
+{
+    for (int cell = 0; cell < CELL_COUNT; cell++) {
+        if (!store->cells[cell])
+            __atomic_store_n(&store->cells[cell], update, __ATOMIC_RELEASE);
+        if (store->cells[cell] == update)
+            return cell;
+    }
+    return -1;
+}
+
+struct cpu_state *store_cpu(const struct store *store, unsigned cpu)
+{
+    return (struct cpu_state *)(store->memory + store->layout.settings.cpus) + cpu;
+}
+
+struct buffer_state *store_buffer_state(const struct store *store, unsigned buffer)
+{
+    return (struct buffer_state *)(store->memory + store->layout.settings.buffer_states) + buffer;
+}
+
+void store_wait_for_firings(const struct store *store)
+{
+    const struct settings *settings = &store->layout.settings;
+    /* A firing can wait for a page without end, for instance on a dead network file system. */
+    int patience = LONGEST_WAIT_MS * 10;
+    for (uint64_t i = 0; i < settings->frame_count; i++) {
+        struct frame *frame =
+            (struct frame *)(store->memory + settings->frames + i * settings->frame_size);
+        while (__atomic_load_n(&frame->lease, __ATOMIC_SEQ_CST) != LEASE_FREE && patience-- > 0)
+            usleep(100);
+    }
+}

@@ -1,0 +1,51 @@
+/* A script's maps in the kernel, and the tracer's view of them. */
+#pragma once
+
+#include "runtime/bpf/layout.h"
+
+/* X(name, whether routines name its value and not the map) */
+#define MAPS(X)             \
+    X(memory, true)         \
+    X(buffers, true)        \
+    X(doorbell, false)      \
+    X(requests, false)      \
+    X(threads, false)       \
+    X(word_elements, false) \
+    X(blob_elements, false)
+
+enum map {
+#define X(name, is_value) MAP_##name,
+    MAPS(X)
+#undef X
+        MAP_COUNT
+};
+
+struct store {
+    struct arena arena;
+    struct layout layout;
+    int maps[MAP_COUNT]; /* 0 until first needed */
+    char *memory;
+    struct control *control;
+    size_t constants_size;
+    const struct update *cells[CELL_COUNT]; /* what each of a CPU's cells counts */
+};
+
+struct store *store_new(const struct layout_request *request, struct error *error);
+void store_free(struct store *store);
+
+/* Makes the map on first use. */
+int store_map(struct store *store, enum map map, struct error *error);
+/* An array map of one value with these contents, which the caller owns. */
+int store_new_table(const void *bytes, size_t size, struct error *error);
+
+/* Copies the constants that the program has gained. */
+bool store_add_constants(struct store *store, const struct program *program, struct error *error);
+
+/* The cell that counts for an update, or -1 if none is left. */
+int store_cell(struct store *store, const struct update *update);
+
+struct cpu_state *store_cpu(const struct store *store, unsigned cpu);
+struct buffer_state *store_buffer_state(const struct store *store, unsigned buffer);
+
+/* Waits for the firings that began before the phase last changed. */
+void store_wait_for_firings(const struct store *store);

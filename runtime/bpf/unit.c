@@ -1,0 +1,72 @@
+#include "runtime/bpf/unit.h"
+
+#include "lang/support/table.h"
+#include "runtime/bpf/shared.h"
+
+#include <string.h>
+
+struct builder {
+    VECTOR(char) bytes;
+    struct table texts; /* offsets of the texts, which rows share */
+    struct arena *arena;
+};
+
+static uint32_t reserve(struct builder *builder, size_t size)
+{
+    size_t start = builder->bytes.count;
+    VECTOR_RESERVE(&builder->bytes, start + size);
+    memset(builder->bytes.items + start, 0, size);
+    builder->bytes.count += size;
+    return (uint32_t)start;
+}
+
+static uint32_t add_text(struct builder *builder, const char *text)
+{
+    const uint32_t *known = table_get_name(&builder->texts, text);
+    if (known)
+        return *known;
+    size_t size = strlen(text) + 1;
+    uint32_t offset = reserve(builder, size);
+    memcpy(builder->bytes.items + offset, text, size);
+    table_put_name(&builder->texts, text, arena_copy(builder->arena, &offset, sizeof offset));
+    return offset;
+}
+
+/* A binding's steps are in the same order as the unit's. */
+static uint32_t add_flags(struct builder *builder, const step_list *all, const step_list *chosen)
+{
+    uint32_t offset = reserve(builder, all->count);
+    size_t next = 0;
+    for (size_t i = 0; i < all->count && next < chosen->count; i++) {
+        if (memcmp(&all->items[i], &chosen->items[next], sizeof(struct step)) == 0) {
+            builder->bytes.items[offset + i] = true;
+            next++;
+        }
+    }
+    return offset;
+}
+
+struct site_table site_table_build(const struct unit *unit, int64_t strsize, struct arena *arena)
+{
+    struct builder builder = {.arena = arena};
+    reserve(&builder, (unit->rows.count + 1) * sizeof(struct site_row));
+    for (size_t i = 0; i <= unit->rows.count; i++) {
+        const struct binding *binding = i < unit->rows.count ? unit->rows.items[i] : unit->on_error;
+        if (!binding)
+            continue;
+        struct site_row row = {(uintptr_t)binding->probe, binding->site->value, binding->probe->id,
+                               0, {0}};
+        for (int part = PART_PROVIDER; part <= PART_NAME; part++)
+            row.parts[part] = add_text(&builder, binding->probe->parts[part]);
+        if (unit->rows_choose_steps)
+            row.clauses = add_flags(&builder, &unit->steps, &binding->steps);
+        memcpy(builder.bytes.items + i * sizeof row, &row, sizeof row);
+    }
+
+    struct site_table table = {.mask = (1ULL << (64 - __builtin_clzll(builder.bytes.count))) - 1};
+    table.size = ROUND_UP(table.mask + 1 + sizeof(struct site_row) + STRING_ROOM((size_t)strsize), 8);
+    table.bytes = memcpy(arena_alloc(arena, table.size), builder.bytes.items, builder.bytes.count);
+    VECTOR_FREE(&builder.bytes);
+    table_free(&builder.texts);
+    return table;
+}

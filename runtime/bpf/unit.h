@@ -1,0 +1,45 @@
+/* What one eBPF program does: a list of clauses, at sites that have their arguments alike. */
+#pragma once
+
+#include "providers/probe.h"
+
+#include <sys/types.h>
+
+/* A clause, enabled for one process or (pid 0) for all. */
+struct step {
+    const struct code *code;
+    int64_t pid;
+};
+
+typedef VECTOR(struct step) step_list;
+
+/* The clauses to run at a site. */
+struct binding {
+    const struct probe *probe;
+    const struct site *site;
+    step_list steps;
+    pid_t pid; /* the only process whose code is patched, or 0 */
+};
+
+typedef VECTOR(struct binding) binding_list;
+
+struct unit {
+    enum site_kind kind;
+    step_list steps;
+    /* A site's row has its index here; that of a system call is the call's number. */
+    VECTOR(const struct binding *) rows;
+    const struct site *model; /* where the arguments are */
+    bool rows_choose_steps;   /* a row runs only those of the steps that its binding has */
+    pid_t pid;                /* as in the bindings */
+    bool pid_is_certain;      /* the kernel runs the program for no other process */
+    const struct binding *on_error; /* or NULL */
+};
+
+/* The `sites` map of a unit. ERROR's row follows the unit's own. */
+struct site_table {
+    char *bytes;
+    size_t size;
+    uint64_t mask;
+};
+
+struct site_table site_table_build(const struct unit *unit, int64_t strsize, struct arena *arena);

@@ -1,0 +1,216 @@
+#include "runtime/cli/arguments.h"
+
+#include <getopt.h>
+#include <string.h>
+
+enum {
+    FLAG_HELP = 256,
+};
+
+struct flag {
+    int key; /* a letter, or one of the above */
+    const char *name;
+    const char *value; /* what it takes, or NULL */
+    const char *help;
+    const char *option; /* the -x option that it sets, if that is all it does */
+};
+
+static const struct flag flags[] = {
+    {'n', NULL, "CLAUSES", "trace the probes of [[[provider:]module:]function:]name", NULL},
+    {'f', NULL, "CLAUSES", "the same, by [[provider:]module:]function", NULL},
+    {'m', NULL, "CLAUSES", "the same, by [provider:]module", NULL},
+    {'P', NULL, "CLAUSES", "the same, by provider", NULL},
+    {'i', NULL, "CLAUSE", "the same, by the id that -l shows", NULL},
+    {'s', NULL, "FILE", "trace the probes of a script; - is standard input", NULL},
+    {'c', NULL, "COMMAND", "run a command as $target, and stop when it ends", NULL},
+    {'p', NULL, "PID", "take a running process as $target, and stop when it ends", NULL},
+    {'l', NULL, NULL, "list the probes instead of tracing them", NULL},
+    {'v', NULL, NULL, "show the probes' arguments too", NULL},
+    {'e', NULL, NULL, "compile the script, and stop", NULL},
+    {'S', NULL, NULL, "print the bytecode", "verbose"},
+    {'q', NULL, NULL, "print only what the script prints", "quiet"},
+    {'F', NULL, NULL, "indent entries and returns", "flowindent"},
+    {'o', NULL, "FILE", "append the output to a file", NULL},
+    {'Z', NULL, NULL, "allow descriptions that match no probe yet", "zdefs"},
+    {'w', NULL, NULL, "allow destructive actions", "destructive"},
+    {'b', NULL, "SIZE", "set the size of the buffers", "bufsize"},
+    {'x', NULL, "NAME[=VALUE]", "set an option", NULL},
+    {'C', NULL, NULL, "run scripts through the C preprocessor", "cpp"},
+    {'D', NULL, "NAME[=VALUE]", "define a macro for the preprocessor", NULL},
+    {'U', NULL, "NAME", "undefine one", NULL},
+    {'I', NULL, "FOLDER", "look for #include files there too", NULL},
+    {'H', NULL, NULL, "print the names of included files", NULL},
+    {'L', NULL, "FOLDER", "read the declarations in a folder's .d files", NULL},
+    {'V', "version", NULL, "print the version", NULL},
+    {FLAG_HELP, "help", NULL, "print this text", NULL},
+};
+
+/* The -x options that are other names for flags. */
+static const struct {
+    const char *name;
+    char flag;
+} flag_options[] = {
+    {"define", 'D'}, {"undef", 'U'}, {"incdir", 'I'}, {"cpphdrs", 'H'}, {"libdir", 'L'},
+};
+
+static bool is_letter(const struct flag *flag)
+{
+    return flag->key < FLAG_HELP;
+}
+
+void arguments_print_help(FILE *out)
+{
+    fputs("Usage: dtracy [FLAG]... [ARGUMENT]...\n"
+          "Traces user-space programs with DTrace's D language. The arguments become $1, $2...\n\n",
+          out);
+    for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+        int width = is_letter(flag) ? fprintf(out, "  -%c", flag->key) : fprintf(out, " ");
+        if (flag->name)
+            width += fprintf(out, "%s --%s", is_letter(flag) ? "," : "", flag->name);
+        if (flag->value)
+            width += fprintf(out, " %s", flag->value);
+        fprintf(out, "%*s %s\n", GREATER(22 - width, 0), "", flag->help);
+    }
+    fputs("\nFor example, to count the system calls of a command:\n"
+          "  dtracy -n 'syscall:::entry /pid == $target/ { @[probefunc] = count(); }' -c date\n",
+          out);
+}
+
+static bool apply_flag(struct arguments *arguments, int key, const char *value, struct error *error);
+
+static bool apply_option(struct arguments *arguments, const char *setting, struct error *error)
+{
+    const char *equals = strchrnul(setting, '=');
+    const char *name = arena_strndup(&arguments->arena, setting, (size_t)(equals - setting));
+    const char *value = *equals ? equals + 1 : NULL;
+    for (size_t i = 0; i < COUNT_OF(flag_options); i++) {
+        if (strcmp(name, flag_options[i].name) != 0)
+            continue;
+        if (!value && flag_options[i].flag != 'H')
+            return fail(error, "option %s needs a value", name);
+        return apply_flag(arguments, flag_options[i].flag, value, error);
+    }
+    if (value && strcmp(name, "cpppath") == 0)
+        arguments->preprocessor = value;
+    else if (value && strcmp(name, "cppargs") == 0)
+        VECTOR_PUSH_IN(&arguments->arena, &arguments->preprocessor_flags, value);
+    return options_set(&arguments->options, name, value, error);
+}
+
+static bool apply_flag(struct arguments *arguments, int key, const char *value, struct error *error)
+{
+    struct arena *arena = &arguments->arena;
+    for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++)
+        if (flag->key == key && flag->option)
+            return options_set(&arguments->options, flag->option, value, error);
+    switch (key) {
+    case 'c':
+    case 'p':
+        VECTOR_PUSH_IN(arena, &arguments->targets, {(char)key, value});
+        break;
+    case 'D':
+    case 'U':
+    case 'I':
+    case 'H':
+        VECTOR_PUSH_IN(arena, &arguments->preprocessor_flags,
+                       arena_printf(arena, "-%c%s", key, value ? value : ""));
+        break;
+    case 'L':
+        VECTOR_PUSH_IN(arena, &arguments->library_folders, value);
+        break;
+    case 'o':
+        arguments->output_path = value;
+        break;
+    case 'v':
+        arguments->is_verbose = true;
+        break;
+    case 'x':
+        return apply_option(arguments, value, error);
+    case 'e':
+        arguments->mode = GREATER(arguments->mode, MODE_COMPILE);
+        break;
+    case 'l':
+        arguments->mode = GREATER(arguments->mode, MODE_LIST);
+        break;
+    case 'V':
+        arguments->mode = MODE_VERSION;
+        break;
+    case FLAG_HELP:
+        arguments->mode = MODE_HELP;
+        break;
+    default:
+        VECTOR_PUSH_IN(arena, &arguments->inputs, {(char)key, value});
+    }
+    return true;
+}
+
+typedef VECTOR(char *) word_list;
+
+/* The kernel passes all the flags of a #! line as one argument, with the CR of a CRLF file. */
+static word_list split_interpreter_flags(struct arena *arena, int argc, char **argv)
+{
+    word_list words = {0};
+    for (int i = 0; i < argc; i++) {
+        size_t length = strlen(argv[i]);
+        while (length && strchr(" \t\r", argv[i][length - 1]))
+            length--;
+        if (i != 1 || argc < 3 || argv[i][0] != '-' || argv[i][length - 1] != 's' ||
+            strpbrk(argv[i], "{:")) {
+            VECTOR_PUSH_IN(arena, &words, argv[i]);
+            continue;
+        }
+        char *rest = arena_strndup(arena, argv[i], length);
+        for (char *word; (word = strsep(&rest, " \t"));)
+            if (*word)
+                VECTOR_PUSH_IN(arena, &words, word);
+    }
+    return words;
+}
+
+static bool parse_flags(struct arguments *arguments, word_list *words, struct error *error)
+{
+    char letters[2 * COUNT_OF(flags) + 2] = ":";
+    struct option names[COUNT_OF(flags) + 1] = {0};
+    size_t letter_count = 1;
+    size_t name_count = 0;
+    for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+        if (flag->name)
+            names[name_count++] = (struct option){flag->name, flag->value != NULL, NULL, flag->key};
+        if (is_letter(flag))
+            letters[letter_count++] = (char)flag->key;
+        if (is_letter(flag) && flag->value)
+            letters[letter_count++] = ':';
+    }
+    for (int key; (key = getopt_long((int)words->count, words->items, letters, names, NULL)) != -1;) {
+        char letter[] = {'-', (char)optopt, 0};
+        const char *given = optopt && optopt < FLAG_HELP ? letter : words->items[optind - 1];
+        if (key == ':')
+            return fail(error, "%s needs a value", given);
+        if (key == '?')
+            return fail(error, "there is no flag %s", given);
+        if (!apply_flag(arguments, key, optarg, error))
+            return false;
+    }
+    return true;
+}
+
+bool arguments_parse(struct arguments *arguments, int argc, char **argv, struct error *error)
+{
+    *arguments = (struct arguments){.preprocessor = "cpp"};
+    struct arena *arena = &arguments->arena;
+    options_init(&arguments->options);
+    word_list words = split_interpreter_flags(arena, argc, argv);
+    if (!parse_flags(arguments, &words, error))
+        return false;
+    if (!arguments->inputs.count && arguments->mode < MODE_LIST)
+        return fail(error, "nothing to trace: give a script with -s, or clauses with -n");
+    if (!arguments->inputs.count)
+        VECTOR_PUSH_IN(arena, &arguments->inputs, {'n', ":::"});
+
+    const struct flagged_text *first = arguments->inputs.items;
+    VECTOR_PUSH_IN(arena, &arguments->macros,
+                   first->flag == 's' ? arena_strdup(arena, first->text) : argv[0]);
+    for (size_t i = (size_t)optind; i < words.count; i++)
+        VECTOR_PUSH_IN(arena, &arguments->macros, words.items[i]);
+    return true;
+}

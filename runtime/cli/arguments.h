@@ -1,0 +1,40 @@
+/* The command line. */
+#pragma once
+
+#include "lang/compiler.h"
+
+typedef VECTOR(const char *) string_list;
+
+/* The argument of -s, -n, -f, -m, -P or -i, or of -c or -p. */
+struct flagged_text {
+    char flag;
+    const char *text;
+};
+
+typedef VECTOR(struct flagged_text) flagged_list;
+
+enum mode {
+    MODE_TRACE,
+    MODE_COMPILE,
+    MODE_LIST,
+    MODE_HELP,
+    MODE_VERSION,
+};
+
+struct arguments {
+    struct arena arena;
+    enum mode mode;
+    struct options options;
+    flagged_list inputs;
+    flagged_list targets;
+    VECTOR(char *) macros; /* $0, $1 and so on */
+    string_list library_folders;
+    const char *preprocessor;
+    string_list preprocessor_flags;
+    const char *output_path; /* or NULL */
+    bool is_verbose;
+};
+
+/* A failure is a usage error. Free the arena either way. */
+bool arguments_parse(struct arguments *arguments, int argc, char **argv, struct error *error);
+void arguments_print_help(FILE *out);

@@ -1,0 +1,177 @@
+#include "runtime/cli/inputs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum {
+    READ_SIZE = 64 * 1024
+};
+
+typedef VECTOR(char) text_buffer;
+
+/* Stops just past the compiler's limit, so that it is the compiler that refuses. */
+static bool read_all(int fd, text_buffer *text)
+{
+    for (ssize_t count = 1; count && text->count <= MAX_SCRIPT_SIZE; text->count += (size_t)count) {
+        VECTOR_RESERVE(text, text->count + READ_SIZE);
+        count = read(fd, text->items + text->count, READ_SIZE);
+        if (count < 0)
+            return false;
+    }
+    return true;
+}
+
+static bool read_script(const char *path, text_buffer *text, struct error *error)
+{
+    bool is_stdin = strcmp(path, "-") == 0;
+    int fd = is_stdin ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    bool is_read = (fd >= 0 && read_all(fd, text)) || fail_errno(error, "cannot read %s", path);
+    if (fd >= 0 && !is_stdin)
+        close(fd);
+    return is_read;
+}
+
+/* cpp knows no #! line, and no byte order mark after the line that names the file. */
+static int input_for_preprocessor(const char *path, const text_buffer *text)
+{
+    const char *start = text->items;
+    const char *end = start + text->count;
+    if (end - start >= 3 && memcmp(start, "\xef\xbb\xbf", 3) == 0)
+        start += 3;
+    if (end - start >= 2 && memcmp(start, "#!", 2) == 0)
+        while (start < end && *start != '\n')
+            start++;
+    int fd = memfd_create("script", MFD_CLOEXEC);
+    dprintf(fd, "#line 1 \"");
+    for (; *path; path++)
+        dprintf(fd, *path == '"' || *path == '\\' ? "\\%c" : "%c", *path);
+    dprintf(fd, "\"\n%.*s", (int)(end - start), start);
+    lseek(fd, 0, SEEK_SET);
+    return fd;
+}
+
+static string_list preprocessor_command(struct arena *arena, const struct arguments *arguments,
+                                        const char *path)
+{
+    static const char *const always[] = {"-D__SUNW_D=1", "-D__SUNW_D_64", "-D__SUNW_D_VERSION=0x02000000",
+                                         "-U__GNUC__",   "-Wno-all",      "-iquote"};
+    string_list command = {0};
+    VECTOR_PUSH_IN(arena, &command, arguments->preprocessor);
+    for (size_t i = 0; i < COUNT_OF(always); i++)
+        VECTOR_PUSH_IN(arena, &command, always[i]);
+    const char *slash = strrchr(path, '/');
+    VECTOR_PUSH_IN(arena, &command, slash ? arena_strndup(arena, path, (size_t)(slash + 1 - path)) : ".");
+    VECTOR_EACH (flag, &arguments->preprocessor_flags)
+        VECTOR_PUSH_IN(arena, &command, *flag);
+    VECTOR_PUSH_IN(arena, &command, NULL);
+    return command;
+}
+
+static bool preprocess(const struct arguments *arguments, const char *path, text_buffer *text,
+                       struct error *error)
+{
+    struct arena arena = {0};
+    string_list command = preprocessor_command(&arena, arguments, path);
+    int input = input_for_preprocessor(path, text);
+    int output = memfd_create("preprocessed", MFD_CLOEXEC);
+    posix_spawn_file_actions_t files;
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_adddup2(&files, input, STDIN_FILENO);
+    posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
+    pid_t pid = 0;
+    int status = 0;
+    text->count = 0;
+    errno = posix_spawnp(&pid, command.items[0], &files, NULL, (char *const *)command.items, environ);
+    bool has_run = !errno && waitpid(pid, &status, 0) == pid && lseek(output, 0, SEEK_SET) == 0 &&
+                   read_all(output, text);
+    if (!has_run)
+        fail_errno(error, "cannot run the preprocessor, %s", command.items[0]);
+    else if (status)
+        fail(error, "the preprocessor failed on %s", path);
+    posix_spawn_file_actions_destroy(&files);
+    close(input);
+    close(output);
+    arena_free(&arena);
+    return has_run && !status;
+}
+
+static bool parse_file(struct script *script, const struct arguments *arguments, const char *path,
+                       bool uses_cpp, struct error *error)
+{
+    text_buffer text = {0};
+    bool is_parsed =
+        read_script(path, &text, error) && (!uses_cpp || preprocess(arguments, path, &text, error)) &&
+        compiler_parse(script->compiler,
+                       &(struct compiler_input){path, text.items, text.count, true, uses_cpp, PART_NAME},
+                       error);
+    VECTOR_FREE(&text);
+    return is_parsed;
+}
+
+bool inputs_parse_libraries(struct script *script, const struct arguments *arguments,
+                            struct error *error)
+{
+    bool is_parsed = true;
+    VECTOR_EACH (folder, &arguments->library_folders) {
+        if (access(*folder, R_OK))
+            return fail_errno(error, "cannot read %s", *folder);
+        char pattern[4096];
+        glob_t files = {0};
+        snprintf(pattern, sizeof pattern, "%s/*.d", *folder);
+        glob(pattern, 0, NULL, &files);
+        for (size_t i = 0; is_parsed && i < files.gl_pathc; i++)
+            is_parsed = parse_file(script, arguments, files.gl_pathv[i], false, error);
+        globfree(&files);
+    }
+    return is_parsed;
+}
+
+static bool parse_text(struct script *script, const char *name, const char *text,
+                       enum probe_part last_part, struct error *error)
+{
+    struct compiler_input input = {name, text, strlen(text), false, false, last_part};
+    return compiler_parse(script->compiler, &input, error);
+}
+
+/* Only the probes that belong to no process have ids that last from one run to the next. */
+static bool parse_by_id(struct script *script, const char *text, struct error *error)
+{
+    char *rest = NULL;
+    unsigned long id = strtoul(text, &rest, 10);
+    if (rest == text)
+        return fail(error, "-i takes the id of a probe, and not '%s'", text);
+    probe_list probes = {0};
+    const struct probe *found = NULL;
+    struct probe_description everything = {.parts = {"", "", "", ""}};
+    bool is_listed = catalog_match_system(script->catalog, &everything, &probes, error);
+    VECTOR_EACH (probe, &probes)
+        found = (*probe)->id == id ? *probe : found;
+    VECTOR_FREE(&probes);
+    if (!found)
+        return is_listed && fail(error, "no probe has the id %lu; name a process's probes with -n", id);
+
+    struct arena arena = {0};
+    const char *const *parts = found->parts;
+    const char *clause = arena_printf(&arena, "%s:%s:%s:%s %s", parts[0], parts[1], parts[2], parts[3], rest);
+    bool is_parsed = parse_text(script, text, clause, PART_NAME, error);
+    arena_free(&arena);
+    return is_parsed;
+}
+
+bool inputs_parse(struct script *script, const struct arguments *arguments,
+                  const struct flagged_text *input, struct error *error)
+{
+    static const char flags_by_part[] = "Pmfn";
+    if (input->flag == 's')
+        return parse_file(script, arguments, input->text, arguments->options.cpp, error);
+    if (input->flag == 'i')
+        return parse_by_id(script, input->text, error);
+    enum probe_part last_part = (enum probe_part)(strchr(flags_by_part, input->flag) - flags_by_part);
+    return parse_text(script, input->text, input->text, last_part, error);
+}

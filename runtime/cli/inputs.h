@@ -1,0 +1,11 @@
+/* Hands the command line's scripts and clauses to the compiler. */
+#pragma once
+
+#include "runtime/cli/arguments.h"
+#include "runtime/session/script.h"
+
+/* Reads the .d files of the -L folders. */
+bool inputs_parse_libraries(struct script *script, const struct arguments *arguments,
+                            struct error *error);
+bool inputs_parse(struct script *script, const struct arguments *arguments,
+                  const struct flagged_text *input, struct error *error);

@@ -1,0 +1,63 @@
+#include "runtime/cli/listing.h"
+
+/* Names come from files that others control, so keep control characters off the terminal. */
+static const char *printable(const char *text, char *buffer, size_t size)
+{
+    snprintf(buffer, size, "%s", text);
+    for (char *character = buffer; *character; character++)
+        if ((unsigned char)*character < ' ' || *character == 0x7f)
+            *character = '?';
+    return buffer;
+}
+
+static void print_arguments(const struct signature *signature, FILE *out)
+{
+    fputs("\n\tArgument Types\n", out);
+    if (!signature->arguments.count)
+        fputs("\t\tNone\n", out);
+    VECTOR_EACH (argument, &signature->arguments) {
+        char type[256];
+        char line[1024];
+        snprintf(line, sizeof line, "args[%td]: %s%s%s%s%s", argument - signature->arguments.items,
+                 type_name(argument->type, type, sizeof type), argument->name ? " " : "",
+                 argument->name ? argument->name : "", argument->unavailable ? " -- " : "",
+                 argument->unavailable ? argument->unavailable : "");
+        fprintf(out, "\t\t%s\n", printable(line, (char[sizeof line]){0}, sizeof line));
+    }
+    fputs("\n", out);
+}
+
+static void print_probe(const struct sighting *sighting, FILE *out)
+{
+    const struct probe *probe = sighting->probe;
+    char provider[256];
+    char line[8192];
+    snprintf(provider, sizeof provider, "%s%.0d", probe->parts[PART_PROVIDER], sighting->pid);
+    snprintf(line, sizeof line, "%5u %10s %17s %33s %s", probe->id, provider, probe->parts[PART_MODULE],
+             probe->parts[PART_FUNCTION], probe->parts[PART_NAME]);
+    char safe[sizeof line];
+    fprintf(out, "%s\n", printable(line, safe, sizeof safe));
+}
+
+bool listing_print(struct script *script, bool is_verbose, FILE *out, struct error *error)
+{
+    sighting_list sightings = {0};
+    bool is_found = true;
+    VECTOR_EACH (clause, &script->program->clauses) {
+        VECTOR_EACH (description, &(*clause)->descriptions) {
+            size_t before = sightings.count;
+            is_found = is_found && script_find(script, description, &sightings, error) &&
+                       (sightings.count > before || script->program->options.zdefs ||
+                        script_fail_unmatched(script, description, error));
+        }
+    }
+    if (is_found || sightings.count)
+        fprintf(out, "%5s %10s %17s %33s %s\n", "ID", "PROVIDER", "MODULE", "FUNCTION", "NAME");
+    VECTOR_EACH (sighting, &sightings) {
+        print_probe(sighting, out);
+        if (is_verbose)
+            print_arguments(catalog_signature(script->catalog, sighting->probe), out);
+    }
+    VECTOR_FREE(&sightings);
+    return is_found;
+}

@@ -1,0 +1,7 @@
+libdtracy_a_SOURCES += \
+	runtime/cli/arguments.c runtime/cli/arguments.h \
+	runtime/cli/inputs.c runtime/cli/inputs.h \
+	runtime/cli/listing.c runtime/cli/listing.h
+
+bin_PROGRAMS += dtracy
+dtracy_SOURCES = runtime/cli/main.c

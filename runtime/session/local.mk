@@ -1,0 +1,7 @@
+libdtracy_a_SOURCES += \
+	runtime/session/matcher.c runtime/session/matcher.h \
+	runtime/session/pump.c runtime/session/pump.h \
+	runtime/session/script.c runtime/session/script.h \
+	runtime/session/sequencer.c runtime/session/sequencer.h \
+	runtime/session/session.c runtime/session/session.h \
+	runtime/session/signals.c runtime/session/signals.h

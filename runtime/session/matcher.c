@@ -1,0 +1,194 @@
+#include "runtime/session/matcher.h"
+
+#include "lang/support/table.h"
+
+struct tallied_description {
+    const struct probe_description *description;
+    size_t count;
+};
+
+struct matcher {
+    struct script *script;
+    struct arena arena;
+    struct table counts;        /* from a description to its struct tallied_description */
+    struct table seen;          /* from an object and a pid, or 0 for all processes */
+    struct table everywhere;    /* the probes that are enabled in all processes */
+};
+
+/* A probe and the clauses that name it. */
+struct enabling {
+    const struct probe *probe;
+    step_list steps;
+    bool is_everywhere;
+};
+
+/* One pass over the script's descriptions, for one module or for the system's providers. */
+struct pass {
+    struct matcher *matcher;
+    const struct module *module;
+    struct table by_probe;
+    VECTOR(struct enabling *) enablings;
+};
+
+struct matcher *matcher_new(struct script *script)
+{
+    struct matcher *matcher = allocated(calloc(1, sizeof *matcher));
+    matcher->script = script;
+    VECTOR_EACH (clause, &script->program->clauses) {
+        VECTOR_EACH (description, &(*clause)->descriptions) {
+            struct tallied_description *tallied = ARENA_NEW(&matcher->arena, struct tallied_description);
+            tallied->description = description;
+            table_put(&matcher->counts, &tallied->description, sizeof(void *), tallied);
+        }
+    }
+    return matcher;
+}
+
+void matcher_free(struct matcher *matcher)
+{
+    if (!matcher)
+        return;
+    table_free(&matcher->counts);
+    table_free(&matcher->seen);
+    table_free(&matcher->everywhere);
+    arena_free(&matcher->arena);
+    free(matcher);
+}
+
+static size_t *count_of(const struct matcher *matcher, const struct probe_description *description)
+{
+    struct tallied_description *tallied = table_get(&matcher->counts, &description, sizeof(void *));
+    return &tallied->count;
+}
+
+size_t matcher_count(const struct matcher *matcher, const struct probe_description *description)
+{
+    return *count_of(matcher, description);
+}
+
+/* A clause runs once for a firing, however many of its descriptions match. */
+static void add_step(struct arena *arena, step_list *steps, struct step added)
+{
+    for (size_t i = steps->count; i && steps->items[i - 1].code == added.code; i--) {
+        if (!added.pid)
+            steps->count--;
+        else if (!steps->items[i - 1].pid || steps->items[i - 1].pid == added.pid)
+            return;
+    }
+    VECTOR_PUSH_IN(arena, steps, added);
+}
+
+static bool enable(struct pass *pass, const struct clause *clause, const struct probe *probe,
+                   pid_t pid, struct error *error)
+{
+    struct script *script = pass->matcher->script;
+    struct arena *arena = &pass->matcher->arena;
+    const struct signature *signature =
+        clause_uses_signature(clause) ? catalog_signature(script->catalog, probe) : NULL;
+    const struct code *code = compiler_code(script->compiler, clause, signature, error);
+    if (!code)
+        return false;
+    struct enabling *enabling = table_get(&pass->by_probe, &probe, sizeof(void *));
+    if (!enabling) {
+        enabling = ARENA_NEW(arena, struct enabling);
+        enabling->probe = probe;
+        table_put(&pass->by_probe, &enabling->probe, sizeof(void *), enabling);
+        VECTOR_PUSH(&pass->enablings, enabling);
+    }
+    enabling->is_everywhere |= !pid;
+    add_step(arena, &enabling->steps, (struct step){code, pid});
+    return true;
+}
+
+/* Enables the clause for one process, or with pid 0 for all. */
+static bool match_description(struct pass *pass, const struct clause *clause,
+                              const struct probe_description *description, pid_t pid, bool counts,
+                              struct error *error)
+{
+    struct catalog *catalog = pass->matcher->script->catalog;
+    probe_list probes = {0};
+    bool is_matched = false;
+    if (pass->module) {
+        struct module module = *pass->module;
+        module.pid = pid ? pid : module.pid;
+        is_matched = catalog_match_module(catalog, description, &module, &probes, error);
+    } else {
+        is_matched = catalog_match_system(catalog, description, &probes, error);
+    }
+    *count_of(pass->matcher, description) += counts ? probes.count : 0;
+    VECTOR_EACH (probe, &probes)
+        is_matched = is_matched && enable(pass, clause, *probe, pid, error);
+    VECTOR_FREE(&probes);
+    return is_matched;
+}
+
+/*
+ * A probe that is enabled in all processes has one program, which also holds the clauses for single
+ * processes, so that they run in the script's order. So the pass for all (pid 0) looks at those too.
+ */
+static bool match_for(struct pass *pass, const struct clause *clause,
+                      const struct probe_description *description, pid_t pid, struct error *error)
+{
+    struct script *script = pass->matcher->script;
+    if (!pass->module || script_reach(script, description, &(pid_t){0}) == REACH_ALL)
+        return pid || match_description(pass, clause, description, 0, true, error);
+    VECTOR_EACH (single, &script->pids)
+        if ((!pid || pid == *single) && script_reaches(script, description, *single) &&
+            !match_description(pass, clause, description, *single, pid, error))
+            return false;
+    return true;
+}
+
+static void bind(struct matcher *matcher, struct enabling *enabling, pid_t pid, binding_list *bindings)
+{
+    const struct probe *probe = enabling->probe;
+    if (pid ? table_get(&matcher->everywhere, &probe, sizeof(void *)) != NULL : !enabling->is_everywhere)
+        return;
+    if (!pid)
+        table_put(&matcher->everywhere, &enabling->probe, sizeof(void *), enabling);
+    for (size_t i = 0; i < probe->site_count; i++)
+        VECTOR_PUSH(bindings, {probe, &probe->sites[i], enabling->steps, pid});
+}
+
+static bool run_pass(struct matcher *matcher, const struct module *module, pid_t pid,
+                     binding_list *bindings, struct error *error)
+{
+    struct pass pass = {.matcher = matcher, .module = module};
+    bool is_matched = true;
+    VECTOR_EACH (clause, &matcher->script->program->clauses)
+        VECTOR_EACH (description, &(*clause)->descriptions)
+            is_matched = is_matched && match_for(&pass, *clause, description, pid, error);
+    VECTOR_EACH (enabling, &pass.enablings)
+        if (is_matched)
+            bind(matcher, *enabling, pid, bindings);
+    table_free(&pass.by_probe);
+    VECTOR_FREE(&pass.enablings);
+    return is_matched;
+}
+
+bool matcher_match_system(struct matcher *matcher, binding_list *bindings, struct error *error)
+{
+    return run_pass(matcher, NULL, 0, bindings, error);
+}
+
+static bool match_once(struct matcher *matcher, const struct module *module, pid_t pid,
+                       binding_list *bindings, struct error *error)
+{
+    const intptr_t key[] = {(intptr_t)module->object, pid};
+    if (table_get(&matcher->seen, key, sizeof key))
+        return true;
+    table_put(&matcher->seen, arena_copy(&matcher->arena, key, sizeof key), sizeof key, matcher);
+    return run_pass(matcher, module, pid, bindings, error);
+}
+
+bool matcher_match_module(struct matcher *matcher, const struct module *module,
+                          binding_list *bindings, struct error *error)
+{
+    const struct script *script = matcher->script;
+    if (script->reaches_all && !match_once(matcher, module, 0, bindings, error))
+        return false;
+    VECTOR_EACH (pid, &script->pids)
+        if (*pid == module->pid)
+            return match_once(matcher, module, module->pid, bindings, error);
+    return true;
+}

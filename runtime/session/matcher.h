@@ -1,0 +1,17 @@
+/* Works out which clauses run at which sites, at the start and as libraries arrive. */
+#pragma once
+
+#include "runtime/bpf/unit.h"
+#include "runtime/session/script.h"
+
+struct matcher *matcher_new(struct script *script);
+void matcher_free(struct matcher *matcher);
+
+/* These add to the bindings, whose steps last as long as the matcher. */
+bool matcher_match_system(struct matcher *matcher, binding_list *bindings, struct error *error);
+/* A module that it has seen before adds nothing. */
+bool matcher_match_module(struct matcher *matcher, const struct module *module,
+                          binding_list *bindings, struct error *error);
+
+/* How many probes have matched so far. */
+size_t matcher_count(const struct matcher *matcher, const struct probe_description *description);

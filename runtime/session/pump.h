@@ -1,0 +1,26 @@
+/* The thread that feeds the consumer: records in their order, and tallies and drops as they come. */
+#pragma once
+
+#include "runtime/bpf/store.h"
+#include "runtime/output/consumer.h"
+
+struct pump_request {
+    const struct program *program;
+    struct store *store;
+    int output_fd;
+    int on_end; /* an eventfd, signalled when the script or its output wants tracing to stop */
+};
+
+struct pump *pump_new(const struct pump_request *request, struct error *error);
+void pump_free(struct pump *pump);
+
+/* Waits a moment for all that has been recorded to be written. */
+void pump_catch_up(struct pump *pump);
+/* Empties the kernel's buffers, without waiting for the output. */
+void pump_collect(struct pump *pump);
+
+/* Has the rest written, and then the aggregations. pump_wait() says whether that is done. */
+void pump_finish(struct pump *pump);
+bool pump_wait(struct pump *pump, int timeout_ms);
+/* Once it is done: fails if output was lost. */
+bool pump_result(const struct pump *pump, struct error *error);

@@ -1,0 +1,208 @@
+#include "runtime/session/script.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static bool find_macro(void *context, const char *name, int64_t *value)
+{
+    const struct script *script = context;
+    if (strcmp(name, "target") == 0 && script->targets.count) {
+        *value = target_pid(script->targets.items[0]);
+        return true;
+    }
+    const struct {
+        const char *name;
+        int64_t value;
+    } macros[] = {
+        {"pid", getpid()},   {"ppid", getppid()}, {"pgid", getpgrp()}, {"sid", getsid(0)},
+        {"uid", getuid()},   {"euid", geteuid()}, {"gid", getgid()},   {"egid", getegid()},
+    };
+    for (size_t i = 0; i < COUNT_OF(macros); i++) {
+        if (strcmp(name, macros[i].name) == 0) {
+            *value = macros[i].value;
+            return true;
+        }
+    }
+    return false;
+}
+
+static const struct type *find_type(void *context, enum type_kind kind, const char *name)
+{
+    const struct script *script = context;
+    return kernel_types_find(script->kernel_types, kind, name);
+}
+
+static bool find_signatures(void *context, const struct clause *clause, signature_list *signatures,
+                            struct error *error)
+{
+    struct script *script = context;
+    sighting_list sightings = {0};
+    bool is_found = true;
+    VECTOR_EACH (description, &clause->descriptions)
+        is_found = is_found && script_find(script, description, &sightings, error);
+    VECTOR_EACH (sighting, &sightings)
+        VECTOR_PUSH(signatures, catalog_signature(script->catalog, sighting->probe));
+    VECTOR_FREE(&sightings);
+    return is_found;
+}
+
+struct script *script_new(const struct options *options, char *const *arguments,
+                          size_t argument_count)
+{
+    struct script *script = allocated(calloc(1, sizeof *script));
+    struct compiler_host host = {script, find_macro, find_type, find_signatures};
+    script->kernel_types = kernel_types_new();
+    script->objects = object_cache_new();
+    script->compiler = compiler_new(&host, options, arguments, argument_count);
+    script->program = compiler_program(script->compiler);
+    script->catalog = catalog_new(script->program);
+    return script;
+}
+
+void script_free(struct script *script)
+{
+    if (!script)
+        return;
+    VECTOR_EACH (target, &script->targets)
+        target_free(*target);
+    VECTOR_FREE(&script->targets);
+    VECTOR_FREE(&script->pids);
+    VECTOR_FREE(&script->modules);
+    catalog_free(script->catalog);
+    compiler_free(script->compiler);
+    object_cache_free(script->objects);
+    kernel_types_free(script->kernel_types);
+    free(script);
+}
+
+static struct target *find_target(const struct script *script, pid_t pid)
+{
+    VECTOR_EACH (target, &script->targets)
+        if (target_pid(*target) == pid)
+            return *target;
+    return NULL;
+}
+
+enum reach script_reach(const struct script *script, const struct probe_description *description,
+                        pid_t *pid)
+{
+    enum reach reach = catalog_reach(description, pid);
+    return reach == REACH_TARGETS && !script->targets.count ? REACH_ALL : reach;
+}
+
+bool script_reaches(const struct script *script, const struct probe_description *description,
+                    pid_t pid)
+{
+    pid_t named = 0;
+    enum reach reach = script_reach(script, description, &named);
+    return reach == REACH_ALL || (reach == REACH_ONE && named == pid) ||
+           (reach == REACH_TARGETS && find_target(script, pid));
+}
+
+bool script_read_modules(struct script *script, pid_t pid, module_list *modules, struct error *error)
+{
+    struct target *target = find_target(script, pid);
+    return target ? target_modules(target, script->objects, modules, error)
+                  : process_modules(pid, script->objects, modules, error);
+}
+
+void script_note_modules(struct script *script, const module_list *modules)
+{
+    VECTOR_EACH (module, modules) {
+        bool is_new = find_target(script, module->pid);
+        VECTOR_EACH (known, &script->modules)
+            is_new = is_new && (known->object != module->object || known->pid != module->pid);
+        if (is_new)
+            VECTOR_PUSH(&script->modules, *module);
+    }
+}
+
+bool script_is_waiting(const struct script *script, pid_t pid)
+{
+    const struct target *target = find_target(script, pid);
+    return target && target_is_waiting(target);
+}
+
+static bool is_listed(const pid_list *pids, pid_t pid)
+{
+    VECTOR_EACH (listed, pids)
+        if (*listed == pid)
+            return true;
+    return false;
+}
+
+static void single_out(struct script *script, pid_t pid)
+{
+    if (!is_listed(&script->pids, pid))
+        VECTOR_PUSH(&script->pids, pid);
+}
+
+static void note_reach(struct script *script, const struct probe_description *description)
+{
+    pid_t pid = 0;
+    enum reach reach = script_reach(script, description, &pid);
+    script->reaches_all |= reach == REACH_ALL;
+    if (reach == REACH_ONE)
+        single_out(script, pid);
+    VECTOR_EACH (target, &script->targets)
+        if (reach == REACH_TARGETS || reach == REACH_ALL)
+            single_out(script, target_pid(*target));
+}
+
+bool script_survey(struct script *script, struct error *error)
+{
+    VECTOR_EACH (clause, &script->program->clauses)
+        VECTOR_EACH (description, &(*clause)->descriptions)
+            note_reach(script, description);
+    /* Other processes may end, or be closed to us, at any time. */
+    struct error ignored;
+    VECTOR_EACH (pid, &script->pids)
+        if (!script_read_modules(script, *pid, &script->modules, error) && find_target(script, *pid))
+            return false;
+    pid_list everyone = {0};
+    if (script->reaches_all)
+        process_list_all(&everyone);
+    VECTOR_EACH (pid, &everyone)
+        if (!is_listed(&script->pids, *pid))
+            script_read_modules(script, *pid, &script->modules, &ignored);
+    VECTOR_FREE(&everyone);
+    return true;
+}
+
+static void add_sightings(sighting_list *sightings, probe_list *probes, pid_t pid)
+{
+    VECTOR_EACH (probe, probes)
+        VECTOR_PUSH(sightings, {*probe, pid});
+    probes->count = 0;
+}
+
+bool script_find(struct script *script, const struct probe_description *description,
+                 sighting_list *sightings, struct error *error)
+{
+    probe_list probes = {0};
+    bool is_found = catalog_match_system(script->catalog, description, &probes, error);
+    add_sightings(sightings, &probes, 0);
+    VECTOR_EACH (module, &script->modules) {
+        if (is_found && script_reaches(script, description, module->pid))
+            is_found = catalog_match_module(script->catalog, description, module, &probes, error);
+        add_sightings(sightings, &probes, module->pid);
+    }
+    VECTOR_FREE(&probes);
+    return is_found;
+}
+
+bool script_fail_unmatched(struct script *script, const struct probe_description *description,
+                           struct error *error)
+{
+    module_list reached = {0};
+    VECTOR_EACH (module, &script->modules)
+        if (script_reaches(script, description, module->pid))
+            VECTOR_PUSH(&reached, *module);
+    char reason[1024];
+    catalog_explain_no_match(script->catalog, description, &reached, reason, sizeof reason);
+    VECTOR_FREE(&reached);
+    const char *const *parts = description->parts;
+    return compiler_fail_at(script->compiler, &description->place, "D_PDESC_ZERO", error,
+                            "probe description %s:%s:%s:%s does not match any probes%s%s", parts[0],
+                            parts[1], parts[2], parts[3], *reason ? ": " : "", reason);
+}

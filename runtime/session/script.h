@@ -1,0 +1,62 @@
+/* A script, with the processes and the probes that it is about. */
+#pragma once
+
+#include "lang/compiler.h"
+#include "providers/catalog.h"
+#include "providers/kernel_types.h"
+#include "runtime/target/process.h"
+#include "runtime/target/target.h"
+
+typedef VECTOR(struct target *) target_list;
+
+struct script {
+    target_list targets;
+    struct compiler *compiler;
+    const struct program *program;
+    struct catalog *catalog;
+    struct object_cache *objects;
+    struct kernel_types *kernel_types;
+
+    /* What the descriptions reach; known after script_survey(). */
+    pid_list pids;     /* the processes that they single out */
+    bool reaches_all;  /* and whether they reach every process */
+    module_list modules; /* of those processes, at the time of the survey */
+};
+
+/* The arguments are $0, $1 and so on. Add the targets before parsing; the first is $target. */
+struct script *script_new(const struct options *options, char *const *arguments,
+                          size_t argument_count);
+void script_free(struct script *script);
+
+/* After parsing, and before checking: finds the modules in which the descriptions may match. */
+bool script_survey(struct script *script, struct error *error);
+
+/* Adds the modules that a process has now, or for a waiting target, will have. */
+bool script_read_modules(struct script *script, pid_t pid, module_list *modules, struct error *error);
+
+/* Adds the modules of targets that the survey did not see, for later messages. */
+void script_note_modules(struct script *script, const module_list *modules);
+/* Whether the process is a target that has not started its command. */
+bool script_is_waiting(const struct script *script, pid_t pid);
+
+/* Like catalog_reach(), but bare names reach all processes when there is no target. */
+enum reach script_reach(const struct script *script, const struct probe_description *description,
+                        pid_t *pid);
+bool script_reaches(const struct script *script, const struct probe_description *description,
+                    pid_t pid);
+
+/* A probe in one process; the pid is 0 for a provider that has no process. */
+struct sighting {
+    const struct probe *probe;
+    pid_t pid;
+};
+
+typedef VECTOR(struct sighting) sighting_list;
+
+/* Adds what the description matched at the time of the survey. */
+bool script_find(struct script *script, const struct probe_description *description,
+                 sighting_list *sightings, struct error *error);
+
+/* Fails with the reason why the description matches no probe. */
+bool script_fail_unmatched(struct script *script, const struct probe_description *description,
+                           struct error *error);

@@ -1,0 +1,25 @@
+/* Background threads, and the clock that they go by. */
+#pragma once
+
+#include "lang/support/error.h"
+
+#include <pthread.h>
+#include <stdint.h>
+
+#define MILLISECOND 1000000LL
+#define SECOND (1000 * MILLISECOND)
+
+int64_t monotonic_ns(void);
+
+/* A thread that sleeps between rounds of work. It starts as {0}. */
+struct worker {
+    pthread_t thread;
+    int stop_fd;
+    bool is_running;
+};
+
+bool worker_start(struct worker *worker, void *(*run)(void *), void *context, struct error *error);
+/* Sleeps until the time is up or `fd` (unless -1) is readable. False when it is time to stop. */
+bool worker_sleep(struct worker *worker, int fd, int64_t nanoseconds);
+/* Waits for the thread's end, if it runs. */
+void worker_stop(struct worker *worker);
