@@ -155,7 +155,7 @@ bool store_add_constants(struct store *store, const struct program *program, str
     return true;
 }
 
-int store_cell(struct store *store, const struct update *update)
+int store_claim_cell(struct store *store, const struct update *update)
 {
     for (int cell = 0; cell < CELL_COUNT; cell++) {
         if (!store->cells[cell])

@@ -42,7 +42,7 @@ int store_new_table(const void *bytes, size_t size, struct error *error);
 bool store_add_constants(struct store *store, const struct program *program, struct error *error);
 
 /* The cell that counts for an update, or -1 if none is left. */
-int store_cell(struct store *store, const struct update *update);
+int store_claim_cell(struct store *store, const struct update *update);
 
 struct cpu_state *store_cpu(const struct store *store, unsigned cpu);
 struct buffer_state *store_buffer_state(const struct store *store, unsigned buffer);

@@ -26,12 +26,12 @@ ROUTINE(pid_number, u64 pid)
     return 0;
 }
 
-ROUTINE(task_tid, u64 task)
+INLINE u64 task_tid(u64 task)
 {
     return pid_number(KERNEL_WORD(task, task_struct, thread_pid));
 }
 
-ROUTINE(task_pid, u64 task)
+INLINE u64 task_pid(u64 task)
 {
     return task_tid(KERNEL_WORD(task, task_struct, group_leader));
 }

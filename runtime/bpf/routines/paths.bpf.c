@@ -1,0 +1,82 @@
+/* basename(), dirname() and cleanpath(). */
+#include "runtime/bpf/routines/text.h"
+
+struct path_work {
+    struct character_set slash;
+    u64 next, end; /* of the input */
+    u64 out, written;
+    u64 floor; /* what ".." cannot take back: the root, or other ".." */
+    u64 is_absolute;
+};
+
+INLINE u64 slash_set(u64 frame)
+{
+    make_set(&WORK(frame, struct path_work)->slash, CHARACTER_BIT('/'), 0);
+    return WORK_REFERENCE(frame);
+}
+
+INLINE u64 one_character(u64 out, char character)
+{
+    store_word(at(out), character);
+    return out;
+}
+
+ROUTINE(d_basename, u64 frame, u64 out, u64 path)
+{
+    u64 slash = slash_set(frame);
+    u64 last = scan(slash, path + d_strlen(path) - 1, path - 1, false);
+    if (last == path - 1)
+        return one_character(out, character_at(path) ? '/' : '.');
+    return copy_range(out, scan(slash, last, path - 1, true) + 1, last + 1);
+}
+
+ROUTINE(d_dirname, u64 frame, u64 out, u64 path)
+{
+    u64 slash = slash_set(frame);
+    u64 last = scan(slash, path + d_strlen(path) - 1, path - 1, false);
+    last = scan(slash, last, path - 1, true);
+    last = scan(slash, last, path - 1, false);
+    if (last == path - 1)
+        return one_character(out, character_at(path) == '/' ? '/' : '.');
+    return copy_range(out, path, last + 1);
+}
+
+LOOP_BODY(clean_component, u32 step UNUSED, const u64 *frame)
+{
+    struct path_work *work = WORK(*frame, struct path_work);
+    u64 slash = WORK_REFERENCE(*frame);
+    u64 start = scan(slash, work->next, work->end, false);
+    work->next = scan(slash, start, work->end, true);
+    u64 length = work->next - start;
+    u64 text = length < 8 ? first_bytes(load_word(at(start)), length) : 0;
+    bool is_parent = text == ('.' | '.' << 8);
+    if (!length || text == '.')
+        return !length;
+    if (is_parent && work->written > work->floor) {
+        u64 cut = scan(slash, work->written - 1, work->floor - 1, true);
+        work->written = GREATER(cut, work->floor);
+    } else if (!is_parent || !work->is_absolute) {
+        if (work->written > work->out + work->is_absolute)
+            *at(work->written++) = '/';
+        copy_range(work->written, start, work->next);
+        work->written += length;
+        if (is_parent)
+            work->floor = work->written;
+    }
+    return false;
+}
+
+ROUTINE(d_cleanpath, u64 frame, u64 out, u64 path)
+{
+    struct path_work *work = WORK(frame, struct path_work);
+    u64 length = d_strlen(path);
+    slash_set(frame);
+    work->next = path;
+    work->end = path + length;
+    work->out = one_character(out, '/');
+    work->is_absolute = character_at(path) == '/';
+    work->written = work->floor = out + work->is_absolute;
+    bpf_loop(length, clean_component, &frame, 0);
+    *at(work->written) = 0;
+    return length && work->written == out ? one_character(out, '.') : out;
+}
