@@ -17,7 +17,7 @@ enum {
 };
 
 struct collector {
-    struct store *store;
+    struct maps *maps;
     int64_t period;
     int on_end;
     int on_growth;
@@ -61,11 +61,11 @@ struct chunk *collector_take(struct collector *collector)
 /* The caller holds the buffer's lease. */
 static void empty_buffer(struct collector *collector, unsigned buffer, struct buffer_state *state)
 {
-    size_t size = collector->store->layout.settings.buffer_size;
+    size_t size = collector->maps->layout.settings.buffer_size;
     char **view = &collector->views[buffer];
     if (!*view) {
         void *mapped = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED,
-                            collector->store->maps[MAP_buffers], (off_t)(buffer * size));
+                            collector->maps->fds[MAP_buffers], (off_t)(buffer * size));
         *view = allocated(mapped == MAP_FAILED ? NULL : mapped);
     }
     struct chunk *chunk = new_chunk(state->used);
@@ -83,7 +83,7 @@ enum sweep {
 
 static void sweep_buffer(struct collector *collector, unsigned buffer, enum sweep sweep)
 {
-    struct buffer_state *state = store_buffer_state(collector->store, buffer);
+    struct buffer_state *state = maps_buffer_state(collector->maps, buffer);
     for (int tries = 0;; tries++) {
         uint32_t lease = __atomic_load_n(&state->lease, __ATOMIC_SEQ_CST);
         if (lease != LEASE_FULL && sweep == SWEEP_FULL_ONES)
@@ -105,27 +105,27 @@ static void sweep_buffer(struct collector *collector, unsigned buffer, enum swee
 
 static void sweep_buffers(struct collector *collector, enum sweep sweep)
 {
-    struct store *store = collector->store;
-    for (unsigned buffer = 0; buffer < store->layout.settings.buffer_count; buffer++)
+    struct maps *maps = collector->maps;
+    for (unsigned buffer = 0; buffer < maps->layout.settings.buffer_count; buffer++)
         sweep_buffer(collector, buffer, sweep);
-    for (size_t kind = 0; sweep != SWEEP_FULL_ONES && kind < COUNT_OF(store->control->charged); kind++)
-        __atomic_store_n(&store->control->charged[kind], 0, __ATOMIC_RELAXED);
+    for (size_t kind = 0; sweep != SWEEP_FULL_ONES && kind < COUNT_OF(maps->control->charged); kind++)
+        __atomic_store_n(&maps->control->charged[kind], 0, __ATOMIC_RELAXED);
 }
 
 static void sweep_cell(struct collector *collector, int cell, const struct update *update)
 {
-    struct store *store = collector->store;
+    struct maps *maps = collector->maps;
     struct {
         struct tally tally;
         uint64_t count;
     } item = {{.size = sizeof item,
                .kind = ITEM_TALLY,
                .value_words = 1,
-               .epoch = __atomic_load_n(&store->control->epoch, __ATOMIC_ACQUIRE),
+               .epoch = __atomic_load_n(&maps->control->epoch, __ATOMIC_ACQUIRE),
                .update = (uintptr_t)update},
               0};
-    for (unsigned cpu = 0; cpu < store->layout.cpu_count; cpu++)
-        item.count += __atomic_exchange_n(&store_cpu(store, cpu)->cells[cell], 0, __ATOMIC_ACQ_REL);
+    for (unsigned cpu = 0; cpu < maps->layout.cpu_count; cpu++)
+        item.count += __atomic_exchange_n(&maps_cpu(maps, cpu)->cells[cell], 0, __ATOMIC_ACQ_REL);
     if (!item.count)
         return;
     struct chunk *chunk = new_chunk(sizeof item);
@@ -137,7 +137,7 @@ void collector_sweep(struct collector *collector)
 {
     sweep_buffers(collector, SWEEP_EVERYTHING);
     for (int cell = 0; cell < CELL_COUNT; cell++) {
-        const struct update *update = __atomic_load_n(&collector->store->cells[cell], __ATOMIC_ACQUIRE);
+        const struct update *update = __atomic_load_n(&collector->maps->cells[cell], __ATOMIC_ACQUIRE);
         if (update)
             sweep_cell(collector, cell, update);
     }
@@ -146,7 +146,7 @@ void collector_sweep(struct collector *collector)
 static void *run(void *context)
 {
     struct collector *collector = context;
-    struct control *control = collector->store->control;
+    struct control *control = collector->maps->control;
     int doorbell = ring_buffer__epoll_fd(collector->doorbell);
     int64_t due = monotonic_ns() + collector->period;
     while (worker_sleep(&collector->worker, doorbell, due - monotonic_ns())) {
@@ -169,8 +169,8 @@ static int ignore_ring(void *context UNUSED, void *data UNUSED, size_t size UNUS
 
 static bool start(struct collector *collector, struct error *error)
 {
-    int doorbell = store_map(collector->store, MAP_doorbell, error);
-    if (doorbell < 0 || store_map(collector->store, MAP_buffers, error) < 0)
+    int doorbell = maps_fd(collector->maps, MAP_doorbell, error);
+    if (doorbell < 0 || maps_fd(collector->maps, MAP_buffers, error) < 0)
         return false;
     collector->doorbell = ring_buffer__new(doorbell, ignore_ring, NULL, NULL);
     if (!collector->doorbell || collector->on_growth < 0)
@@ -178,15 +178,15 @@ static bool start(struct collector *collector, struct error *error)
     return worker_start(&collector->worker, run, collector, error);
 }
 
-struct collector *collector_new(struct store *store, int64_t period, int on_end, struct error *error)
+struct collector *collector_new(struct maps *maps, int64_t period, int on_end, struct error *error)
 {
     struct collector *collector = allocated(calloc(1, sizeof *collector));
     *collector = (struct collector){
-        .store = store,
+        .maps = maps,
         .period = period,
         .on_end = on_end,
         .on_growth = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
-        .views = allocated(calloc(store->layout.settings.buffer_count, sizeof(char *))),
+        .views = allocated(calloc(maps->layout.settings.buffer_count, sizeof(char *))),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .last = &collector->first,
     };
@@ -205,7 +205,7 @@ void collector_free(struct collector *collector)
         next = chunk->next;
         free(chunk);
     }
-    const struct settings *settings = &collector->store->layout.settings;
+    const struct settings *settings = &collector->maps->layout.settings;
     for (unsigned buffer = 0; buffer < settings->buffer_count; buffer++)
         if (collector->views[buffer])
             munmap(collector->views[buffer], settings->buffer_size);

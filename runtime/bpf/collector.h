@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "runtime/bpf/store.h"
+#include "runtime/bpf/maps.h"
 
 /* Records, in the order of their sequence, and tallies among them. The taker frees it. */
 struct chunk {
@@ -14,7 +14,7 @@ struct chunk {
 };
 
 /* Sweeps every `period` nanoseconds, and signals the eventfd `on_end` when tracing has ended. */
-struct collector *collector_new(struct store *store, int64_t period, int on_end,
+struct collector *collector_new(struct maps *maps, int64_t period, int on_end,
                                 struct error *error);
 void collector_free(struct collector *collector);
 

@@ -10,7 +10,7 @@
 
 struct engine {
     const struct program *program;
-    struct store *store;
+    struct maps *maps;
     struct linker *linker;
     struct links links;
     struct ticker ticker;
@@ -36,15 +36,15 @@ struct engine *engine_new(const struct engine_request *request, struct error *er
                                     .cpu_count = (unsigned)cpu_count};
     VECTOR_EACH (code, &request->codes)
         sizes_include(&layout.sizes, *code, request->program->options.strsize);
-    struct store *store = store_new(&layout, error);
-    if (!store)
+    struct maps *maps = maps_new(&layout, error);
+    if (!maps)
         return NULL;
 
     struct engine *engine = allocated(calloc(1, sizeof *engine));
     engine->program = request->program;
-    engine->store = store;
-    engine->linker = linker_new(store, request->kernel_types);
-    engine->is_read_early = ARENA_ARRAY(&store->arena, bool, request->program->aggregations.count);
+    engine->maps = maps;
+    engine->linker = linker_new(maps, request->kernel_types);
+    engine->is_read_early = ARENA_ARRAY(&maps->arena, bool, request->program->aggregations.count);
     return engine;
 }
 
@@ -58,7 +58,7 @@ void engine_free(struct engine *engine)
         close(*program);
     VECTOR_FREE(&engine->programs);
     linker_free(engine->linker);
-    store_free(engine->store);
+    maps_free(engine->maps);
     free(engine);
 }
 
@@ -90,7 +90,7 @@ static int load_unit(struct engine *engine, const struct unit *unit, struct erro
 {
     struct arena arena = {0};
     struct site_table sites = site_table_build(unit, engine->program->options.strsize, &arena);
-    struct emit_request emit = {unit, engine->program, engine->store, sites.mask,
+    struct emit_request emit = {unit, engine->program, engine->maps, sites.mask,
                                 engine->is_read_early};
     struct link_request link = {
         .sites = sites.bytes, .sites_size = sites.size, .sites_mask = sites.mask};
@@ -148,7 +148,7 @@ static bool attach_unit(struct engine *engine, struct unit *unit, struct arena *
         return links_add_tracepoint(links, program, unit->model->event, error);
     case SITE_PROFILE:
         return links_add_sampling(links, program, (uint64_t)unit->model->value,
-                                  engine->store->layout.cpu_count, error);
+                                  engine->maps->layout.cpu_count, error);
     case SITE_TICK:
         VECTOR_PUSH(&engine->ticker.ticks, {program, unit->model->value, 0});
         return true;
@@ -173,7 +173,7 @@ static bool prepare_steps(struct engine *engine, const step_list *steps, enum si
 {
     VECTOR_EACH (step, steps) {
         const struct place *place = &step->code->clause->place;
-        if (!layout_fits(&engine->store->layout, step->code))
+        if (!layout_fits(&engine->maps->layout, step->code))
             return fail(error, "%s:%u: this clause needs more memory for a newly loaded library than "
                                "was set aside; start dtracy once it is loaded",
                         place->file, place->line);
@@ -196,7 +196,7 @@ bool engine_bind(struct engine *engine, const binding_list *bindings, struct err
             engine->on_error = *binding;
     struct arena arena = {0};
     unit_list units = group_bindings(bindings, &arena);
-    bool is_bound = store_add_constants(engine->store, engine->program, error) &&
+    bool is_bound = maps_add_constants(engine->maps, engine->program, error) &&
                     prepare_steps(engine, &engine->on_error.steps, SITE_ERROR, error);
     VECTOR_EACH (unit, &units)
         is_bound = is_bound && prepare_steps(engine, &(*unit)->steps, (*unit)->kind, error);
@@ -219,20 +219,20 @@ bool engine_begin(struct engine *engine, struct error *error)
 
 bool engine_activate(struct engine *engine, struct error *error)
 {
-    return !__sync_bool_compare_and_swap(&engine->store->control->phase, PHASE_BEGIN, PHASE_TRACING) ||
+    return !__sync_bool_compare_and_swap(&engine->maps->control->phase, PHASE_BEGIN, PHASE_TRACING) ||
            ticker_start(&engine->ticker, error);
 }
 
 bool engine_has_ended(const struct engine *engine)
 {
-    return __atomic_load_n(&engine->store->control->phase, __ATOMIC_ACQUIRE) == PHASE_END;
+    return __atomic_load_n(&engine->maps->control->phase, __ATOMIC_ACQUIRE) == PHASE_END;
 }
 
 void engine_deactivate(struct engine *engine)
 {
-    __atomic_store_n(&engine->store->control->phase, PHASE_END, __ATOMIC_SEQ_CST);
+    __atomic_store_n(&engine->maps->control->phase, PHASE_END, __ATOMIC_SEQ_CST);
     ticker_stop(&engine->ticker);
-    store_wait_for_firings(engine->store);
+    maps_wait_for_firings(engine->maps);
 }
 
 bool engine_end(struct engine *engine, struct error *error)
@@ -242,12 +242,12 @@ bool engine_end(struct engine *engine, struct error *error)
 
 int engine_status(const struct engine *engine)
 {
-    return engine->store->control->status;
+    return engine->maps->control->status;
 }
 
-struct store *engine_store(const struct engine *engine)
+struct maps *engine_maps(const struct engine *engine)
 {
-    return engine->store;
+    return engine->maps;
 }
 
 struct links *engine_links(struct engine *engine)

@@ -40,13 +40,13 @@ static int serve_request(void *context, void *data, size_t size UNUSED)
 struct hold *hold_new(struct engine *engine, void (*on_load)(void *context, pid_t pid),
                       void *context, struct error *error)
 {
-    struct store *store = engine_store(engine);
+    struct maps *maps = engine_maps(engine);
     int program = engine_load_routine(engine, "on_loader_event", SITE_INSTRUCTION, error);
     if (program < 0)
         return NULL;
     struct hold *hold = allocated(calloc(1, sizeof *hold));
-    *hold = (struct hold){engine, store->control, on_load, context, program, NULL, {0}};
-    hold->requests = ring_buffer__new(store->maps[MAP_requests], serve_request, hold, NULL);
+    *hold = (struct hold){engine, maps->control, on_load, context, program, NULL, {0}};
+    hold->requests = ring_buffer__new(maps->fds[MAP_requests], serve_request, hold, NULL);
     if (!hold->requests) {
         fail_errno(error, "cannot listen to the dynamic loader");
         free(hold);

@@ -55,6 +55,22 @@ bool kernel_has_sleepable_syscall_probes(void)
     return program >= 0 && close(program) == 0;
 }
 
+bool kernel_lets_probes_write(void)
+{
+    /* Newer kernels word their refusal in a way that libbpf's own test takes for a yes. */
+    const struct bpf_insn code[] = {
+        {.code = BPF_ST | BPF_MEM | BPF_DW, .dst_reg = BPF_REG_10, .off = -8},
+        {.code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_1},
+        {.code = BPF_ALU64 | BPF_MOV | BPF_X, .dst_reg = BPF_REG_2, .src_reg = BPF_REG_10},
+        {.code = BPF_ALU64 | BPF_ADD, .dst_reg = BPF_REG_2, .imm = -8},
+        {.code = BPF_ALU64 | BPF_MOV, .dst_reg = BPF_REG_3, .imm = 8},
+        {.code = BPF_JMP | BPF_CALL, .imm = BPF_FUNC_probe_write_user},
+        {.code = BPF_JMP | BPF_EXIT},
+    };
+    int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", code, COUNT_OF(code), NULL);
+    return program >= 0 && close(program) == 0;
+}
+
 static bool has_capability(int capability)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};

@@ -19,7 +19,7 @@ enum {
 struct linker {
     struct arena arena;
     struct table routines;
-    struct store *store;
+    struct maps *maps;
     struct kernel_types *kernel_types;
 };
 
@@ -36,10 +36,10 @@ struct image {
     int sites;
 };
 
-struct linker *linker_new(struct store *store, struct kernel_types *kernel_types)
+struct linker *linker_new(struct maps *maps, struct kernel_types *kernel_types)
 {
     struct linker *linker = allocated(calloc(1, sizeof *linker));
-    linker->store = store;
+    linker->maps = maps;
     linker->kernel_types = kernel_types;
     library_load(&linker->arena, &linker->routines);
     return linker;
@@ -124,7 +124,7 @@ static bool set_data(struct image *image, struct bpf_insn *instruction, const ch
 #undef X
 #define X(name, is_value)           \
     if (strcmp(symbol, #name) == 0) \
-        return set_map(instruction, store_map(image->linker->store, MAP_##name, error), is_value);
+        return set_map(instruction, maps_fd(image->linker->maps, MAP_##name, error), is_value);
     MAPS(X)
 #undef X
     if (strncmp(symbol, "offset.", strlen("offset.")) == 0)
@@ -132,7 +132,7 @@ static bool set_data(struct image *image, struct bpf_insn *instruction, const ch
     if (strcmp(symbol, "sites") != 0)
         return fail(error, "internal error: there is no routine '%s'", symbol);
     if (image->sites < 0)
-        image->sites = store_new_table(image->request->sites, image->request->sites_size, error);
+        image->sites = maps_new_table(image->request->sites, image->request->sites_size, error);
     return set_map(instruction, image->sites, true);
 }
 
@@ -168,18 +168,21 @@ static bool link_functions(struct image *image, struct error *error)
     return true;
 }
 
+static bool calls_helper(const struct bpf_insn *instruction, enum bpf_func_id helper)
+{
+    return instruction->code == (BPF_JMP | BPF_CALL) && !instruction->src_reg &&
+           instruction->imm == (int32_t)helper;
+}
+
 /* Whether the program sleeps. One that must not gets a reader that fails on an absent page. */
 static bool settle_sleeping(struct image *image)
 {
     bool sleeps = false;
     VECTOR_EACH (instruction, &image->code) {
-        if (instruction->code != (BPF_JMP | BPF_CALL) || instruction->src_reg ||
-            instruction->imm != BPF_FUNC_copy_from_user)
-            continue;
-        if (image->request->may_sleep)
-            sleeps = true;
-        else
+        if (calls_helper(instruction, BPF_FUNC_copy_from_user) && !image->request->may_sleep)
             instruction->imm = BPF_FUNC_probe_read_user;
+        sleeps |= calls_helper(instruction, BPF_FUNC_copy_from_user) ||
+                  calls_helper(instruction, BPF_FUNC_copy_from_user_task);
     }
     return sleeps;
 }
@@ -219,6 +222,13 @@ static void explain_rejection(const struct image *image, struct bpf_prog_load_op
     if (cause == E2BIG) {
         fail(error, "the clauses of one probe are too long for the kernel; use fewer or shorter ones");
         return;
+    }
+    VECTOR_EACH (instruction, &image->code) {
+        if (calls_helper(instruction, BPF_FUNC_probe_write_user) && !kernel_lets_probes_write()) {
+            fail(error, "copyout() and copyoutstr() need CAP_SYS_ADMIN, and a kernel that is not in "
+                        "lockdown (as it is under Secure Boot)");
+            return;
+        }
     }
     options->log_buf = allocated(calloc(1, LOG_SIZE));
     options->log_size = LOG_SIZE;
@@ -261,7 +271,7 @@ int linker_load(struct linker *linker, const struct link_request *request, struc
 {
     struct image image = {.linker = linker,
                           .request = request,
-                          .settings = linker->store->layout.settings,
+                          .settings = linker->maps->layout.settings,
                           .sites = -1};
     image.settings.sites_mask = request->sites_mask;
     int program = link_functions(&image, error) ? load_image(&image, error) : -1;

@@ -1,14 +1,14 @@
 /*
- * Joins a program to the routines that it uses, and loads it. A symbol is a function, a map of the
- * store, `sites`, a setting ("setting_NAME") or a kernel offset ("offset.STRUCT.MEMBER").
+ * Joins a program to the routines that it uses, and loads it. A symbol is a function, one of the
+ * MAPS, `sites`, a setting ("setting_NAME") or a kernel offset ("offset.STRUCT.MEMBER").
  */
 #pragma once
 
 #include "providers/kernel_types.h"
 #include "runtime/bpf/assembler.h"
-#include "runtime/bpf/store.h"
+#include "runtime/bpf/maps.h"
 
-struct linker *linker_new(struct store *store, struct kernel_types *kernel_types);
+struct linker *linker_new(struct maps *maps, struct kernel_types *kernel_types);
 void linker_free(struct linker *linker);
 
 const struct function *linker_routine(const struct linker *linker, const char *name);

@@ -20,7 +20,7 @@ libdtracy_a_SOURCES += \
 	runtime/bpf/links.c runtime/bpf/links.h \
 	runtime/bpf/shared.h \
 	runtime/bpf/sizes.c runtime/bpf/sizes.h \
-	runtime/bpf/store.c runtime/bpf/store.h \
+	runtime/bpf/maps.c runtime/bpf/maps.h \
 	runtime/bpf/ticker.c runtime/bpf/ticker.h \
 	runtime/bpf/unit.c runtime/bpf/unit.h
 

@@ -130,11 +130,11 @@ struct pump *pump_new(const struct pump_request *request, struct error *error)
     /* A slower switchrate would only delay the output: full buffers do not wait for it. */
     int64_t asked = request->program->options.switchrate;
     int64_t period = asked ? GREATER(LESSER(asked, USUAL_PERIOD), MILLISECOND) : USUAL_PERIOD;
-    pump->control = request->store->control;
+    pump->control = request->maps->control;
     pump->on_end = request->on_end;
     pump->on_done = eventfd(0, EFD_CLOEXEC);
     pump->consumer = consumer_new(request->program, &host, request->output_fd);
-    pump->collector = collector_new(request->store, period, request->on_end, error);
+    pump->collector = collector_new(request->maps, period, request->on_end, error);
     if (pump->collector && worker_start(&pump->worker, run, pump, error))
         return pump;
     pump_free(pump);

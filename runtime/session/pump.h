@@ -1,12 +1,12 @@
 /* The thread that feeds the consumer: records in their order, and tallies and drops as they come. */
 #pragma once
 
-#include "runtime/bpf/store.h"
+#include "runtime/bpf/maps.h"
 #include "runtime/output/consumer.h"
 
 struct pump_request {
     const struct program *program;
-    struct store *store;
+    struct maps *maps;
     int output_fd;
     int on_end; /* an eventfd, signalled when the script or its output wants tracing to stop */
 };

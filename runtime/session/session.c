@@ -297,7 +297,7 @@ static bool finish_tracing(struct session *session, struct signals *signals, str
 static bool trace(struct session *session, int output_fd, struct signals *signals, struct error *error)
 {
     struct script *script = session->script;
-    struct pump_request request = {script->program, engine_store(session->engine), output_fd, session->on_end};
+    struct pump_request request = {script->program, engine_maps(session->engine), output_fd, session->on_end};
     if (!engine_begin(session->engine, error))
         return false;
     session->pump = pump_new(&request, error);

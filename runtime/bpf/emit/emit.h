@@ -7,7 +7,7 @@
 struct emit_request {
     const struct unit *unit;
     const struct program *program;
-    struct store *store;
+    struct maps *maps;
     uint64_t sites_mask;
     /* By aggregation: whether an action names it before END, so that its tallies need epochs. */
     const bool *is_read_early;

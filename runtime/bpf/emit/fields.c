@@ -184,7 +184,7 @@ static bool emit_cell_count(struct emitter *e)
         fields_room(&update->keys, 0) || e->settings->tally_budget ||
         e->request->is_read_early[update->aggregation->index])
         return false;
-    int cell = store_claim_cell(e->request->store, update);
+    int cell = maps_claim_cell(e->request->maps, update);
     if (cell < 0)
         return false;
     asm_call_helper(&e->a, BPF_FUNC_get_smp_processor_id);

@@ -268,8 +268,8 @@ bool emit_unit(const struct emit_request *request, struct arena *arena, function
     struct emitter e = {
         .request = request,
         .unit = request->unit,
-        .layout = &request->store->layout,
-        .settings = &request->store->layout.settings,
+        .layout = &request->maps->layout,
+        .settings = &request->maps->layout.settings,
         .arena = arena,
         .needs.local_words = ARENA_ARRAY(arena, bool, request->program->locals_size / 8 + 2),
     };

@@ -75,7 +75,7 @@ void put_flow(struct writer *out, struct table *threads, const struct event *eve
     keep_flow(threads, kept, &flow);
 }
 
-void flow_free(struct table *threads)
+void flow_indent_free(struct table *threads)
 {
     TABLE_EACH (slot, threads)
         free(slot->value);

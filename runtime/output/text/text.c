@@ -99,7 +99,7 @@ static void end_tracing(struct sink *sink)
 
 static void destroy(struct sink *sink)
 {
-    flow_free(&((struct text_sink *)sink)->threads);
+    flow_indent_free(&((struct text_sink *)sink)->threads);
     free(sink);
 }
 

@@ -5,7 +5,7 @@
 
 /* flow.c: the call depth of each thread. `threads` starts as {0}. */
 void put_flow(struct writer *out, struct table *threads, const struct event *event);
-void flow_free(struct table *threads);
+void flow_indent_free(struct table *threads);
 
 /* data.c */
 void put_hex_dump(struct writer *out, const char *bytes, size_t count);

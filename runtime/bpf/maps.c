@@ -1,4 +1,4 @@
-#include "runtime/bpf/store.h"
+#include "runtime/bpf/maps.h"
 
 #include "runtime/bpf/kernel.h"
 
@@ -79,17 +79,17 @@ static int checked(int map, struct error *error)
     return -1;
 }
 
-int store_map(struct store *store, enum map map, struct error *error)
+int maps_fd(struct maps *maps, enum map map, struct error *error)
 {
-    int fd = store->maps[map];
+    int fd = maps->fds[map];
     if (!fd)
-        fd = checked(create_map(map, &store->layout.settings), error);
+        fd = checked(create_map(map, &maps->layout.settings), error);
     if (fd > 0)
-        __atomic_store_n(&store->maps[map], fd, __ATOMIC_RELEASE);
+        __atomic_store_n(&maps->fds[map], fd, __ATOMIC_RELEASE);
     return fd;
 }
 
-int store_new_table(const void *bytes, size_t size, struct error *error)
+int maps_new_table(const void *bytes, size_t size, struct error *error)
 {
     int map = checked(create_array("dtracy_sites", size), error);
     if (map >= 0 && checked(bpf_map_update_elem(map, &(uint32_t){0}, bytes, BPF_ANY), error) < 0) {
@@ -99,91 +99,91 @@ int store_new_table(const void *bytes, size_t size, struct error *error)
     return map;
 }
 
-static bool open_memory(struct store *store, struct error *error)
+static bool open_memory(struct maps *maps, struct error *error)
 {
-    const struct settings *settings = &store->layout.settings;
-    int map = store_map(store, MAP_memory, error);
+    const struct settings *settings = &maps->layout.settings;
+    int map = maps_fd(maps, MAP_memory, error);
     if (map < 0)
         return false;
     void *memory = mmap(NULL, settings->memory_mask + 1, PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
     if (memory == MAP_FAILED)
         return fail_errno(error, "cannot map the script's memory");
-    store->memory = memory;
-    store->control = (struct control *)(store->memory + CONTROL_REFERENCE);
-    if (getentropy(store->control->digest_seed, sizeof store->control->digest_seed))
+    maps->memory = memory;
+    maps->control = (struct control *)(maps->memory + CONTROL_REFERENCE);
+    if (getentropy(maps->control->digest_seed, sizeof maps->control->digest_seed))
         return fail_errno(error, "cannot get random bytes");
-    for (unsigned cpu = 0; cpu < store->layout.cpu_count; cpu++)
-        store_cpu(store, cpu)->buffer = cpu * settings->buffer_count / store->layout.cpu_count;
+    for (unsigned cpu = 0; cpu < maps->layout.cpu_count; cpu++)
+        maps_cpu(maps, cpu)->buffer = cpu * settings->buffer_count / maps->layout.cpu_count;
     return true;
 }
 
-struct store *store_new(const struct layout_request *request, struct error *error)
+struct maps *maps_new(const struct layout_request *request, struct error *error)
 {
-    struct store *store = allocated(calloc(1, sizeof *store));
-    if (layout_plan(&store->layout, request, &store->arena, error) && open_memory(store, error) &&
-        store_add_constants(store, request->program, error))
-        return store;
-    store_free(store);
+    struct maps *maps = allocated(calloc(1, sizeof *maps));
+    if (layout_plan(&maps->layout, request, &maps->arena, error) && open_memory(maps, error) &&
+        maps_add_constants(maps, request->program, error))
+        return maps;
+    maps_free(maps);
     return NULL;
 }
 
-void store_free(struct store *store)
+void maps_free(struct maps *maps)
 {
-    if (!store)
+    if (!maps)
         return;
-    if (store->memory)
-        munmap(store->memory, store->layout.settings.memory_mask + 1);
+    if (maps->memory)
+        munmap(maps->memory, maps->layout.settings.memory_mask + 1);
     for (int map = 0; map < MAP_COUNT; map++)
-        if (store->maps[map])
-            close(store->maps[map]);
-    arena_free(&store->arena);
-    free(store);
+        if (maps->fds[map])
+            close(maps->fds[map]);
+    arena_free(&maps->arena);
+    free(maps);
 }
 
-bool store_add_constants(struct store *store, const struct program *program, struct error *error)
+bool maps_add_constants(struct maps *maps, const struct program *program, struct error *error)
 {
-    const struct settings *settings = &store->layout.settings;
+    const struct settings *settings = &maps->layout.settings;
     size_t size = program->constants.count;
     if (size > settings->globals - settings->constants)
         return fail(error, "no room is left for the constants of newly matched probes");
     /* The zeroes after the last string may have been written over. */
-    size_t known = store->constants_size - LESSER(store->constants_size, 8);
+    size_t known = maps->constants_size - LESSER(maps->constants_size, 8);
     if (size > known)
-        memcpy(store->memory + settings->constants + known, program->constants.items + known,
+        memcpy(maps->memory + settings->constants + known, program->constants.items + known,
                size - known);
-    store->constants_size = size;
+    maps->constants_size = size;
     return true;
 }
 
-int store_claim_cell(struct store *store, const struct update *update)
+int maps_claim_cell(struct maps *maps, const struct update *update)
 {
     for (int cell = 0; cell < CELL_COUNT; cell++) {
-        if (!store->cells[cell])
-            __atomic_store_n(&store->cells[cell], update, __ATOMIC_RELEASE);
-        if (store->cells[cell] == update)
+        if (!maps->cells[cell])
+            __atomic_store_n(&maps->cells[cell], update, __ATOMIC_RELEASE);
+        if (maps->cells[cell] == update)
             return cell;
     }
     return -1;
 }
 
-struct cpu_state *store_cpu(const struct store *store, unsigned cpu)
+struct cpu_state *maps_cpu(const struct maps *maps, unsigned cpu)
 {
-    return (struct cpu_state *)(store->memory + store->layout.settings.cpus) + cpu;
+    return (struct cpu_state *)(maps->memory + maps->layout.settings.cpus) + cpu;
 }
 
-struct buffer_state *store_buffer_state(const struct store *store, unsigned buffer)
+struct buffer_state *maps_buffer_state(const struct maps *maps, unsigned buffer)
 {
-    return (struct buffer_state *)(store->memory + store->layout.settings.buffer_states) + buffer;
+    return (struct buffer_state *)(maps->memory + maps->layout.settings.buffer_states) + buffer;
 }
 
-void store_wait_for_firings(const struct store *store)
+void maps_wait_for_firings(const struct maps *maps)
 {
-    const struct settings *settings = &store->layout.settings;
+    const struct settings *settings = &maps->layout.settings;
     /* A firing can wait for a page without end, for instance on a dead network file system. */
     int patience = LONGEST_WAIT_MS * 10;
     for (uint64_t i = 0; i < settings->frame_count; i++) {
         struct frame *frame =
-            (struct frame *)(store->memory + settings->frames + i * settings->frame_size);
+            (struct frame *)(maps->memory + settings->frames + i * settings->frame_size);
         while (__atomic_load_n(&frame->lease, __ATOMIC_SEQ_CST) != LEASE_FREE && patience-- > 0)
             usleep(100);
     }

@@ -20,32 +20,32 @@ enum map {
         MAP_COUNT
 };
 
-struct store {
+struct maps {
     struct arena arena;
     struct layout layout;
-    int maps[MAP_COUNT]; /* 0 until first needed */
+    int fds[MAP_COUNT]; /* 0 until first needed */
     char *memory;
     struct control *control;
     size_t constants_size;
     const struct update *cells[CELL_COUNT]; /* what each of a CPU's cells counts */
 };
 
-struct store *store_new(const struct layout_request *request, struct error *error);
-void store_free(struct store *store);
+struct maps *maps_new(const struct layout_request *request, struct error *error);
+void maps_free(struct maps *maps);
 
 /* Makes the map on first use. */
-int store_map(struct store *store, enum map map, struct error *error);
+int maps_fd(struct maps *maps, enum map map, struct error *error);
 /* An array map of one value with these contents, which the caller owns. */
-int store_new_table(const void *bytes, size_t size, struct error *error);
+int maps_new_table(const void *bytes, size_t size, struct error *error);
 
 /* Copies the constants that the program has gained. */
-bool store_add_constants(struct store *store, const struct program *program, struct error *error);
+bool maps_add_constants(struct maps *maps, const struct program *program, struct error *error);
 
 /* The cell that counts for an update, or -1 if none is left. */
-int store_claim_cell(struct store *store, const struct update *update);
+int maps_claim_cell(struct maps *maps, const struct update *update);
 
-struct cpu_state *store_cpu(const struct store *store, unsigned cpu);
-struct buffer_state *store_buffer_state(const struct store *store, unsigned buffer);
+struct cpu_state *maps_cpu(const struct maps *maps, unsigned cpu);
+struct buffer_state *maps_buffer_state(const struct maps *maps, unsigned buffer);
 
 /* Waits for the firings that began before the phase last changed. */
-void store_wait_for_firings(const struct store *store);
+void maps_wait_for_firings(const struct maps *maps);

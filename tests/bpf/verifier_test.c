@@ -1,0 +1,74 @@
+/* The kernel accepts every routine, at the extremes of the settings that shape them. */
+#include "lang/support/table.h"
+#include "runtime/bpf/kernel.h"
+#include "runtime/bpf/library.h"
+#include "runtime/bpf/linker.h"
+#include "tests/support/check.h"
+
+#include <unistd.h>
+
+static void load_caller(struct linker *linker, const struct function *routine, int64_t strsize)
+{
+    struct arena arena = {0};
+    struct assembler a;
+    asm_begin(&a, &arena, "caller", NOT_VERIFIED_ALONE);
+    for (int i = 0; i < routine->parameter_count; i++)
+        asm_constant(&a, (enum reg)(R1 + i), 0);
+    asm_call(&a, routine->name);
+    asm_return_zero(&a);
+    const struct function *caller = a.function;
+    size_t sites_size = 4096 + STRING_ROOM((size_t)strsize);
+    struct link_request request = {.functions = {&caller, 1, 1},
+                                   .type = BPF_PROG_TYPE_KPROBE,
+                                   .may_sleep = true,
+                                   .sites = arena_alloc(&arena, sites_size),
+                                   .sites_size = sites_size,
+                                   .sites_mask = 1023};
+    struct error error = {""};
+    int program = linker_load(linker, &request, &error);
+    CHECK_THAT(program >= 0 || (strstr(error.message, "lockdown") && !kernel_lets_probes_write()),
+               "%s at strsize=%lld: %s", routine->name, (long long)strsize, error.message);
+    close(program);
+    arena_free(&arena);
+}
+
+static void load_all(const struct table *routines, int64_t strsize, uint64_t pid_namespace)
+{
+    static const struct type string = {.kind = TYPE_STRING};
+    struct field key = {.form = FIELD_WORD};
+    struct variable array = {.type = &string, .keys = {&key, 1, 1}};
+    struct variable thread_local = {.type = &string, .scope = SCOPE_THREAD, .index = 1};
+    struct variable *variables[] = {&array, &thread_local};
+    struct program program = {.variables = {variables, 2, 2}};
+    options_init(&program.options);
+    program.options.strsize = strsize;
+    struct layout_request request = {
+        .program = &program, .sizes.allocates = true, .wants_origins = true, .cpu_count = 2};
+    struct error error;
+    struct maps *maps = maps_new(&request, &error);
+    CHECK(maps);
+    maps->layout.settings.pid_namespace = pid_namespace;
+    struct kernel_types *types = kernel_types_new();
+    struct linker *linker = linker_new(maps, types);
+    TABLE_EACH (slot, routines) {
+        const struct function *routine = slot->value;
+        if (routine->parameter_count != NOT_VERIFIED_ALONE)
+            load_caller(linker, routine, strsize);
+    }
+    linker_free(linker);
+    kernel_types_free(types);
+    maps_free(maps);
+}
+
+int main(void)
+{
+    struct arena arena = {0};
+    struct table routines = {0};
+    library_load(&arena, &routines);
+    load_all(&routines, DEFAULT_STRSIZE, 0);
+    load_all(&routines, 2, 1);
+    load_all(&routines, MAX_STRSIZE, 0);
+    table_free(&routines);
+    arena_free(&arena);
+    return 0;
+}
