@@ -217,7 +217,7 @@ static void emit_read(struct emitter *e, size_t offset, uint32_t size)
     asm_call_helper(&e->a, BPF_FUNC_copy_from_user);
     asm_branch_imm(&e->a, R0, BPF_JEQ, 0, done);
     LOAD_FRAME(e, R1, fault_value);
-    emit_fault(e, FAULT_BAD_ADDRESS, R1);
+    emit_clause_fault(e, FAULT_BAD_ADDRESS, R1);
     asm_place(&e->a, done);
 }
 
@@ -275,7 +275,7 @@ static void emit_location(struct emitter *e, const struct location *location)
         break;
     case LOCATION_UNREADABLE:
         asm_constant(&e->a, R0, 0);
-        emit_fault(e, FAULT_ILLEGAL_OPERATION, R0);
+        emit_clause_fault(e, FAULT_ILLEGAL_OPERATION, R0);
         break;
     }
     asm_extend(&e->a, R0, location->size, location->is_signed);

@@ -102,7 +102,7 @@ bool emit_clause(struct emitter *e, const struct step *step);
 /* instructions.c */
 void emit_instruction(struct emitter *e);
 /* Ends the clause with a fault about the value in a register. */
-void emit_fault(struct emitter *e, enum fault fault, enum reg value);
+void emit_clause_fault(struct emitter *e, enum fault fault, enum reg value);
 
 /* context.c */
 void plan_window(struct emitter *e);

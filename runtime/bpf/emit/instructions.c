@@ -6,7 +6,7 @@ static void mark_instruction(struct emitter *e)
     SET_FRAME(e, fault_instruction, (int32_t)(e->instruction - e->code->instructions.items));
 }
 
-void emit_fault(struct emitter *e, enum fault fault, enum reg value)
+void emit_clause_fault(struct emitter *e, enum fault fault, enum reg value)
 {
     STORE_FRAME(e, fault_value, value);
     SET_FRAME(e, fault, (int32_t)fault);
@@ -56,7 +56,7 @@ static void emit_division(struct emitter *e, int operation)
     if (instruction->b.kind != OPERAND_NUMBER || instruction->b.value == 0) {
         label divisible = asm_new_label(a);
         asm_branch_imm(a, R1, BPF_JNE, 0, divisible);
-        emit_fault(e, FAULT_DIVIDE_BY_ZERO, R1);
+        emit_clause_fault(e, FAULT_DIVIDE_BY_ZERO, R1);
         asm_place(a, divisible);
     }
     emit_operand(e, R0, instruction->a);
@@ -185,7 +185,7 @@ void emit_instruction(struct emitter *e)
         emit_branch(e);
         break;
     case OP_FAULT:
-        emit_fault(e, instruction->fault, operand_register(e, instruction->a, R1));
+        emit_clause_fault(e, instruction->fault, operand_register(e, instruction->a, R1));
         break;
     case OP_LOAD:
     case OP_STORE:
