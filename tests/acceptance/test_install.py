@@ -1,0 +1,30 @@
+"""A user's install, from a copy of the sources that is gone by the time dtracy runs."""
+
+import os
+import shutil
+
+import pytest
+
+from harness import FIXTURES, TOP, compile_java, run
+
+
+@pytest.mark.timeout(400)
+def test_the_installed_command_needs_no_checkout(tmp_path):
+    sources, prefix = tmp_path / "sources", tmp_path / "usr"
+    generated = {"configure", "aclocal.m4", "Makefile.in", "autom4te.cache", ".git"}
+    shutil.copytree(TOP, sources, ignore=lambda folder, names: [
+        name for name in names
+        if folder == str(TOP) and (name in generated or name.startswith("build"))])
+    run("autoreconf", "-i", cwd=sources)
+    run("./configure", f"--prefix={prefix}", "CFLAGS=-O0", cwd=sources)
+    run("make", f"-j{os.cpu_count()}", "install", cwd=sources, timeout=300)
+    shutil.rmtree(sources)
+
+    script = tmp_path / "calls.d"
+    body = (FIXTURES / "methods_and_syscalls.d").read_text().partition("\n")[2]
+    script.write_text(f"#!{prefix}/bin/dtracy -Zs\n{body}")
+    script.chmod(0o755)
+    command = f"java -XX:+ExtendedDTraceProbes -cp {compile_java('Workers.java')} Workers 4 100"
+    rows = run(script, "-c", command, cwd=tmp_path).rows
+    assert ["method", "Workers$Left.step", "800"] in [row[1:] for row in rows]
+    assert (prefix / "share/dtracy/scripts/java_calls.d").is_file()
