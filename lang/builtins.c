@@ -60,7 +60,7 @@ static const struct builtin builtins[] = {
     VARIABLE(ucaller, UINT64, caller, 0),
 
     FUNCTION(alloca, POINTER, "l", alloca, ROUTINE_alloca),
-    ROUTINE(copyin, POINTER, "al"),
+    FUNCTION(copyin, POINTER, "al", alloca, ROUTINE_copyin),
     ROUTINE(copyinstr, STRING, "a[l", .absent = ABSENT_IS_STRSIZE),
     ROUTINE(copyinto, VOID, "alP"),
     ROUTINE(bcopy, VOID, "pPl"),

@@ -133,7 +133,8 @@ static const struct {
     {" lwpsinfo_t ", " lwpsinfo ", " curlwpsinfo ",
      "typedef struct lwpsinfo {"
      "  int pr_flag; id_t pr_lwpid; uintptr_t pr_addr; char pr_state, pr_sname; int pr_pri;"
-     "  string pr_name;"
+     "  string pr_name, pr_clname; uintptr_t pr_wchan; char pr_stype, pr_nice, pr_oldpri, pr_cpu;"
+     "  short pr_syscall; processorid_t pr_onpro;"
      "} lwpsinfo_t;"
      "translator lwpsinfo_t < uintptr_t task > {"
      "  pr_lwpid = __task_number(task, TASK_TID); pr_addr = task ? task : (uintptr_t)curthread;"

@@ -46,7 +46,7 @@ const struct node *check_statement(struct checker *checker, const struct express
         refuse_at(compiler, node->place, "D_AGG_NULL", "expected @%s = an aggregating function",
                   node->aggregation->name);
     }
-    if (statement->kind != EXPRESSION_CALL || !is_code_place(node->type))
+    if (node->kind != NODE_CALL || !is_code_place(node->type))
         return node;
     note_deeds(checker, DEED_RECORD);
     return new_record(compiler, new_action(compiler, ACTION_TRACE), node);

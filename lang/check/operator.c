@@ -190,7 +190,7 @@ static const struct node *address_of(struct compiler *compiler, const struct nod
 {
     if (operand->type == type_unknown())
         return operand;
-    if (operand->kind == NODE_VARIABLE)
+    if (operand->kind == NODE_VARIABLE || operand->kind == NODE_AGGREGATION)
         refuse(compiler, "D_ADDROF_VAR", "a variable has no address in D");
     if (operand->kind == NODE_MEMBER && operand->member.bit_size)
         refuse(compiler, "D_ADDROF_BITFIELD", "a bit-field has no address");
@@ -225,17 +225,9 @@ const struct node *apply_unary(struct checker *checker, enum token_kind token,
     return arithmetic(compiler, OP_XOR, operand, new_number(compiler, -1, type_int()));
 }
 
-const struct node *check_conditional(struct checker *checker, const struct expression *expression)
+static const struct node *choose(struct compiler *compiler, const struct node *condition,
+                                 const struct node *a, const struct node *b)
 {
-    struct compiler *compiler = checker->compiler;
-    node_list operands = check_operands(checker, expression, 0);
-    const struct node *condition = operands.items[0];
-    const struct node *a = operands.items[1];
-    const struct node *b = operands.items[2];
-    if (!is_scalar(condition->type)) {
-        refuse(compiler, "D_OP_SCALAR", "?: needs an integer or a pointer to test, not %s",
-               describe_node(compiler, condition));
-    }
     if (class_of(a->type) == CLASS_VOID || class_of(b->type) == CLASS_VOID) {
         bool is_dynamic = a->kind >= NODE_AGGREGATION || b->kind >= NODE_AGGREGATION;
         refuse_operands(compiler, is_dynamic ? "D_OP_DYN" : "D_OP_ACT", "?:", a, b);
@@ -256,4 +248,54 @@ const struct node *check_conditional(struct checker *checker, const struct expre
         refuse_operands(compiler, "D_OP_INCOMPAT", "?:", a, b);
     }
     return new_choice(compiler, a->type, condition, a, b);
+}
+
+struct skipped_arm {
+    struct checker checker;
+    const struct expression *expression;
+    const struct node *node;
+};
+
+static void check_skipped_arm(UNUSED struct compiler *compiler, void *context)
+{
+    struct skipped_arm *arm = context;
+    arm->node = check_value(&arm->checker, arm->expression);
+}
+
+/*
+ * Scripts write `OPTION ? printf(...) : 1` for an if, so after a constant the other arm may be
+ * anything. It only has a say in the type of an integer.
+ */
+static const struct node *choose_by_constant(struct checker *checker, const struct node *condition,
+                                             const struct expression *const *arms)
+{
+    struct compiler *compiler = checker->compiler;
+    bool is_first = condition->value != 0;
+    const struct node *chosen = check(checker, arms[!is_first]);
+    if (!is_integer(chosen->type))
+        return chosen;
+    struct skipped_arm skipped = {*checker, arms[is_first], NULL};
+    struct place place = compiler->place;
+    attempt(compiler, check_skipped_arm, &skipped,
+            ARENA_NEW(&compiler->clause_arena, struct error));
+    compiler->place = place;
+    checker->steps = skipped.checker.steps;
+    if (!skipped.node || class_of(skipped.node->type) == CLASS_VOID ||
+        !(is_integer(skipped.node->type) || is_null(chosen)))
+        return chosen;
+    return choose(compiler, condition, is_first ? chosen : skipped.node,
+                  is_first ? skipped.node : chosen);
+}
+
+const struct node *check_conditional(struct checker *checker, const struct expression *expression)
+{
+    const struct node *condition = check_value(checker, expression->operands.items[0]);
+    if (!is_scalar(condition->type)) {
+        refuse(checker->compiler, "D_OP_SCALAR", "?: needs an integer or a pointer to test, not %s",
+               describe_node(checker->compiler, condition));
+    }
+    if (condition->kind == NODE_NUMBER)
+        return choose_by_constant(checker, condition, expression->operands.items + 1);
+    node_list arms = check_operands(checker, expression, 1);
+    return choose(checker->compiler, condition, arms.items[0], arms.items[1]);
 }

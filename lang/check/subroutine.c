@@ -111,7 +111,7 @@ const struct node *build_alloca(struct checker *checker, const struct builtin *b
                                 const node_list *arguments)
 {
     struct compiler *compiler = checker->compiler;
-    const struct node *size = arguments->items[0];
+    const struct node *size = arguments->items[arguments->count - 1];
     int64_t scratchsize = compiler->program.options.scratchsize;
     if (is_constant(size) && (uint64_t)size->value > (uint64_t)scratchsize)
         refuse(compiler, "D_ALLOCA_SIZE", "this is more than scratchsize, %" PRId64, scratchsize);
