@@ -1,10 +1,10 @@
 /* A clause, with what goes before and after its instructions. */
 #include "runtime/bpf/emit/emitter.h"
 
-static bool exits(const struct code *code)
+static bool has_opcode(const struct code *code, enum opcode opcode)
 {
     VECTOR_EACH (instruction, &code->instructions)
-        if (instruction->opcode == OP_EXIT)
+        if (instruction->opcode == opcode)
             return true;
     return false;
 }
@@ -81,7 +81,8 @@ bool emit_clause(struct emitter *e, const struct step *step)
     /* After an exit(), the firing's other clauses do not run. */
     if (e->may_have_exited && !e->is_error)
         emit_phase_check(e, skip);
-    if (code->records) {
+    bool may_record = code->records || has_opcode(code, OP_RECORD);
+    if (may_record) {
         SET_FRAME(e, record_size, 0);
         if (e->settings->record_budget)
             SET_FRAME(e, record_charge, 0);
@@ -90,7 +91,11 @@ bool emit_clause(struct emitter *e, const struct step *step)
         e->instruction = instruction;
         emit_instruction(e);
     }
-    if (code->records) {
+    if (!code->records && may_record) {
+        LOAD_FRAME(e, R0, record_size);
+        asm_branch_imm(a, R0, BPF_JEQ, 0, e->on_leave);
+    }
+    if (may_record) {
         emit_probe_address(e, R2);
         emit_frame_reference(e, R1, 0);
         asm_constant(a, R3, ITEM_RECORD);
@@ -105,6 +110,6 @@ bool emit_clause(struct emitter *e, const struct step *step)
     asm_place(a, e->on_leave);
     emit_scratch_release(e);
     asm_place(a, skip);
-    e->may_have_exited |= exits(code);
+    e->may_have_exited |= has_opcode(code, OP_EXIT);
     return !a->jump_overflowed;
 }
