@@ -1,4 +1,11 @@
 libdtracy_a_SOURCES += runtime/thread.c runtime/thread.h runtime/wire.h
+libdtracy_a_SOURCES += runtime/paths.c runtime/paths.h
+
+AM_CPPFLAGS += -DPREFIX='"$(prefix)"' -DBINDIR='"$(bindir)"' -DPKGDATADIR='"$(pkgdatadir)"' \
+	-DPKGLIBEXECDIR='"$(pkglibexecdir)"' -DPKGSYSCONFDIR='"$(sysconfdir)/$(PACKAGE)"' \
+	-DTOP_SRCDIR='"$(top_srcdir)"'
+paths_object = runtime/paths.$(OBJEXT)
+$(paths_object): Makefile
 
 include runtime/bpf/local.mk
 include runtime/cli/local.mk
