@@ -85,6 +85,15 @@ node_list check_printed_values(struct compiler *compiler, const char *name,
     return values;
 }
 
+static void check_amount_key(struct compiler *compiler, const struct aggregation *aggregation,
+                             size_t index)
+{
+    if (index == aggregation->key_types.count)
+        refuse(compiler, "D_PRINTF_DYN_PROTO", "@%s has no key to give a *", aggregation->name);
+    if (!is_integer(aggregation->key_types.items[index]))
+        refuse(compiler, "D_PRINTF_DYN_TYPE", "the key that gives a * must be an integer");
+}
+
 void check_printed_keys(struct compiler *compiler, const struct format *format,
                         const struct aggregation *aggregation)
 {
@@ -92,8 +101,10 @@ void check_printed_keys(struct compiler *compiler, const struct format *format,
     VECTOR_EACH (piece, &format->pieces) {
         if (!piece->conversion)
             continue;
-        if (piece->flags & (FORMAT_DYNAMIC_WIDTH | FORMAT_DYNAMIC_PRECISION))
-            refuse(compiler, "D_PRINTF_DYN_PROTO", "printa has no argument to give a *");
+        if (piece->flags & FORMAT_DYNAMIC_WIDTH)
+            check_amount_key(compiler, aggregation, next++);
+        if (piece->flags & FORMAT_DYNAMIC_PRECISION)
+            check_amount_key(compiler, aggregation, next++);
         bool is_key = !(piece->flags & FORMAT_AGGREGATE);
         if (is_key && next == aggregation->key_types.count) {
             refuse(compiler, "D_PRINTF_ARG_PROTO",
