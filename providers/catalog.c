@@ -43,6 +43,7 @@ void catalog_free(struct catalog *catalog)
             all_providers[at]->free(&catalog->contexts[at]);
     table_free(&catalog->entries);
     table_free(&catalog->damaged);
+    table_free(&catalog->pids);
     arena_free(&catalog->arena);
     free(catalog);
 }

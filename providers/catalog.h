@@ -16,7 +16,11 @@ enum reach {
     REACH_ALL,     /* `hotspot*` */
 };
 
-enum reach catalog_reach(const struct probe_description *description, pid_t *pid);
+/* A target's pid settles how php71234 is read. Add them all before asking for a reach. */
+void catalog_add_target(struct catalog *catalog, pid_t pid);
+/* The answer for a description stays the same, whichever processes come and go. */
+enum reach catalog_reach(struct catalog *catalog, const struct probe_description *description,
+                         pid_t *pid);
 
 /* Both add to `found`, and give the same probe again when it matches again. */
 bool catalog_match_system(struct catalog *catalog, const struct probe_description *description,

@@ -19,6 +19,8 @@ struct catalog {
     struct provider_context contexts[PROVIDER_COUNT];
     struct table entries; /* every probe offered, by its object, key and names */
     struct table damaged; /* the reasons for refused modules */
+    struct table pids;    /* what the digits at the end of a provider part stand for */
+    VECTOR(pid_t) targets;
     refusal_list refusals;
     uint32_t last_id;
 };

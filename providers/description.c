@@ -5,11 +5,10 @@
 #include <errno.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
-    LONGEST_PID = 7
+    MOST_DIGITS_IN_NAME = 3
 };
 
 static const char *const kernel_providers[] = {
@@ -83,10 +82,17 @@ static size_t length_without_digits(const char *text)
     return length;
 }
 
-static bool is_our_child(pid_t pid)
+void catalog_add_target(struct catalog *catalog, pid_t pid)
 {
-    siginfo_t info;
-    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
+    VECTOR_PUSH_IN(&catalog->arena, &catalog->targets, pid);
+}
+
+static bool is_target(const struct catalog *catalog, pid_t pid)
+{
+    VECTOR_EACH (target, &catalog->targets)
+        if (*target == pid)
+            return true;
+    return false;
 }
 
 /* Low numbers are mostly the kernel's threads, which have no program. */
@@ -94,42 +100,49 @@ static bool runs_a_program(pid_t pid)
 {
     char path[32], byte;
     snprintf(path, sizeof path, "/proc/%d/exe", pid);
-    return pid > 9 && (readlink(path, &byte, 1) >= 0 || errno == EACCES);
+    return readlink(path, &byte, 1) >= 0 || errno == EACCES;
 }
 
-/* The longest number at the end of the pattern that passes the test, or 0. */
-static pid_t find_pid(const char *pattern, bool (*test)(pid_t))
+static pid_t number_in(const char *digits)
 {
-    for (const char *at = pattern + GREATER(length_without_digits(pattern), 1); *at; at++) {
-        pid_t pid = *at != '0' && strlen(at) <= LONGEST_PID ? (pid_t)strtol(at, NULL, 10) : 0;
-        if (pid && test(pid))
-            return pid;
-    }
-    return 0;
+    return *digits == '0' ? 0 : (pid_t)LESSER(strtoul(digits, NULL, 10), INT32_MAX);
 }
 
 /* A name may end in digits of its own, so php71234 is whichever of its readings has a process. */
-static pid_t pid_in(const char *pattern, bool has_fixed_name)
+static pid_t choose_pid(const struct catalog *catalog, const char *digits)
 {
-    const char *digits = pattern + length_without_digits(pattern);
-    if (!*digits)
-        return 0;
-    pid_t pid = has_fixed_name ? 0 : find_pid(pattern, is_our_child);
-    if (!pid && !has_fixed_name)
-        pid = find_pid(pattern, runs_a_program);
-    if (!pid && (has_fixed_name || strlen(digits) > 3))
-        pid = (pid_t)LESSER(strtoul(digits, NULL, 10), INT32_MAX);
-    return pid;
+    for (const char *at = digits; *at; at++)
+        if (is_target(catalog, number_in(at)))
+            return number_in(at);
+    for (const char *at = digits; at[0] && at[1] && at <= digits + MOST_DIGITS_IN_NAME; at++)
+        if (runs_a_program(number_in(at)))
+            return number_in(at);
+    return strlen(digits) > MOST_DIGITS_IN_NAME ? number_in(digits) : 0;
 }
 
-enum reach catalog_reach(const struct probe_description *description, pid_t *pid)
+static pid_t pid_in(struct catalog *catalog, const char *pattern, bool has_fixed_name)
+{
+    const char *digits = pattern + length_without_digits(pattern);
+    if (!*digits || has_fixed_name)
+        return number_in(digits);
+    pid_t *pid = table_get_name(&catalog->pids, digits);
+    if (!pid) {
+        pid = ARENA_NEW(&catalog->arena, pid_t);
+        *pid = choose_pid(catalog, digits);
+        table_put_name(&catalog->pids, arena_strdup(&catalog->arena, digits), pid);
+    }
+    return *pid;
+}
+
+enum reach catalog_reach(struct catalog *catalog, const struct probe_description *description,
+                         pid_t *pid)
 {
     const char *pattern = description->parts[PART_PROVIDER];
     const struct provider *named = named_provider(description->parts);
     *pid = 0;
     if ((named && !named->is_per_process) || is_kernel_provider(pattern))
         return REACH_NONE;
-    *pid = pid_in(pattern, named != NULL);
+    *pid = pid_in(catalog, pattern, named != NULL);
     if (*pid)
         return REACH_ONE;
     size_t length = strlen(pattern);

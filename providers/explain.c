@@ -229,7 +229,7 @@ void catalog_explain_no_match(struct catalog *catalog, const struct probe_descri
 {
     FILE *out = allocated(fmemopen(text, size, "w"));
     pid_t pid;
-    bool has_modules = modules && catalog_reach(description, &pid) != REACH_NONE;
+    bool has_modules = modules && catalog_reach(catalog, description, &pid) != REACH_NONE;
     explain(catalog, description->parts, has_modules ? modules : &(module_list){0}, out);
     fclose(out);
     text[size - 1] = '\0';

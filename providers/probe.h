@@ -105,6 +105,15 @@ enum site_kind {
     SITE_TRACEPOINT,     /* the kernel's `event` */
 };
 
+/* Among the sites on one instruction. */
+enum rank {
+    RANK_ENTRY,
+    RANK_VETO,
+    RANK_OFFSET,
+    RANK_STATIC,
+    RANK_RETURN,
+};
+
 struct site {
     enum site_kind kind;
     int64_t value;

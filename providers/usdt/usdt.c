@@ -6,11 +6,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Between the entry to a function and the return from it, should they share an instruction. */
-enum {
-    RANK_STATIC = 1
-};
-
 /* The notes of one provider and name in one function: one probe. */
 struct spot {
     const struct object *object;

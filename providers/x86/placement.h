@@ -7,14 +7,6 @@
 #include "providers/probe.h"
 #include "providers/x86/flow.h"
 
-/* Among the sites on one instruction. */
-enum rank {
-    RANK_ENTRY,
-    RANK_VETO,
-    RANK_OFFSET,
-    RANK_RETURN,
-};
-
 /* What is asked for. Sites and all that they point at go in the arena. */
 struct placing {
     struct arena *arena;

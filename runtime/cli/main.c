@@ -55,6 +55,7 @@ static bool open_script(struct command *command, struct error *error)
         if (!target)
             return false;
         VECTOR_PUSH(&script->targets, target);
+        catalog_add_target(script->catalog, target_pid(target));
     }
     allow_many_files();
 

@@ -86,7 +86,7 @@ static struct target *find_target(const struct script *script, pid_t pid)
 enum reach script_reach(const struct script *script, const struct probe_description *description,
                         pid_t *pid)
 {
-    enum reach reach = catalog_reach(description, pid);
+    enum reach reach = catalog_reach(script->catalog, description, pid);
     return reach == REACH_TARGETS && !script->targets.count ? REACH_ALL : reach;
 }
 

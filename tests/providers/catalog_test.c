@@ -39,27 +39,30 @@ static void check_timers(struct catalog *catalog)
     }
 }
 
-static void check_reach(const char *provider, const char *name, enum reach reach, pid_t pid)
+static void check_reach(struct catalog *catalog, const char *provider, const char *name,
+                        enum reach reach, pid_t pid)
 {
     struct probe_description description = describe(provider, "", name);
     pid_t found = 0;
-    CHECK_THAT(catalog_reach(&description, &found) == reach && found == pid,
+    CHECK_THAT(catalog_reach(catalog, &description, &found) == reach && found == pid,
                "%s:::%s reaches the wrong processes", provider, name);
 }
 
-static void check_reaches(void)
+static void check_reaches(struct catalog *catalog)
 {
-    check_reach("", "BEGIN", REACH_NONE, 0);
-    check_reach("", "tick-1s", REACH_NONE, 0);
-    check_reach("syscall", "", REACH_NONE, 0);
-    check_reach("lockstat", "", REACH_NONE, 0);
-    check_reach("", "tick-done", REACH_TARGETS, 0);
-    check_reach("ruby", "", REACH_TARGETS, 0);
-    check_reach("python3", "", REACH_TARGETS, 0);
-    check_reach("hotspot*", "", REACH_ALL, 0);
+    catalog_add_target(catalog, 5000001);
+    check_reach(catalog, "php75000001", "", REACH_ONE, 5000001);
+    check_reach(catalog, "", "BEGIN", REACH_NONE, 0);
+    check_reach(catalog, "", "tick-1s", REACH_NONE, 0);
+    check_reach(catalog, "syscall", "", REACH_NONE, 0);
+    check_reach(catalog, "lockstat", "", REACH_NONE, 0);
+    check_reach(catalog, "", "tick-done", REACH_TARGETS, 0);
+    check_reach(catalog, "ruby", "", REACH_TARGETS, 0);
+    check_reach(catalog, "python3", "", REACH_TARGETS, 0);
+    check_reach(catalog, "hotspot*", "", REACH_ALL, 0);
     char provider[32];
     snprintf(provider, sizeof provider, "hotspot%d", getpid());
-    check_reach(provider, "", REACH_ONE, getpid());
+    check_reach(catalog, provider, "", REACH_ONE, getpid());
 }
 
 static bool expects_later(struct catalog *catalog, const char *provider)
@@ -73,7 +76,7 @@ int main(void)
     struct program program = {0};
     struct catalog *catalog = catalog_new(&program);
     check_timers(catalog);
-    check_reaches();
+    check_reaches(catalog);
     CHECK_INT(only_probe(catalog, describe("", "", "ERROR"))->id, 3);
     CHECK(only_probe(catalog, describe("syscall", "rexit", "entry")) ==
           only_probe(catalog, describe("syscall", "exit_g*", "entry")));
