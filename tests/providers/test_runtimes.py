@@ -1,0 +1,52 @@
+"""The static probes of Debian's own runtimes."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from harness import compile_java, dtracy, run
+
+HERE = Path(__file__).parent / "fixtures"
+
+
+def test_hotspot():
+    script = """hotspot$target:::method-entry /copyinstr(arg1, arg2) == "Calls"/
+        { @[copyinstr(arg3, arg4)] = count(); }"""
+    command = f"java -XX:+DTraceMethodProbes -cp {compile_java(HERE / 'Calls.java')} Calls"
+    assert dtracy("-qn", script, "-c", command).rows == [["main", "1"], ["step", "20000"]]
+
+
+def test_ruby_script(tmp_path):
+    program = tmp_path / "steps.rb"
+    program.write_text("""#!/usr/bin/ruby --disable-gems
+        def step; end
+        TracePoint.new {}.enable
+        300.times { step }""")
+    program.chmod(0o755)
+    script = """ruby:::method-entry /copyinstr(arg1) == "step"/
+        { @[copyinstr(arg0), arg3] = count(); }"""
+    assert dtracy("-qn", script, "-c", program).rows == [["Object", "2", "300"]]
+
+
+def test_python():
+    script = """python$target:::function-return /copyinstr(arg1) == "step"/ { @ = count(); }"""
+    command = "/usr/bin/python3 -Sc 'def step(): pass\nfor _ in range(300): step()'"
+    assert dtracy("-qn", script, "-c", command).rows == [["300"]]
+
+
+def test_postgresql():
+    programs = sorted(Path("/usr/lib/postgresql").glob("*/bin"))[-1]
+    as_postgres = "setpriv --reuid=postgres --regid=postgres --clear-groups"
+    query = "select '" + "x" * 4000 + "';"
+    script = """postgresql$target:::query-start { printf("query %s", copyinstr(arg0)); }
+        postgresql$target:::buffer-sync-start { @buffers = max(arg0); }
+        END { printa("\\nbuffers %@d\\n", @buffers); }"""
+    with tempfile.TemporaryDirectory() as data:
+        shutil.chown(data, "postgres")
+        run(*as_postgres.split(), programs / "initdb", "--no-sync", "--no-locale", data, cwd=data)
+        result = dtracy("-x", "strsize=8k", "-o", f"{data}/trace", "-qn", script, "-c",
+                        f"{as_postgres} {programs}/postgres --single -F -B 123 -D {data} postgres",
+                        stdin=f"{query}\ncreate table t (a int);\n", cwd=data)
+        trace = Path(data, "trace").read_text()
+    assert f"query {query}\n" in trace, result.stderr
+    assert "buffers 123" in trace
