@@ -54,3 +54,22 @@ enum cpu_condition {
 };
 
 #define CONDITION_OPPOSITE(condition) ((((condition)-1) ^ 1) + 1)
+
+enum {
+    FLAG_CARRY_BIT = 0,
+    FLAG_PARITY_BIT = 2,
+    FLAG_ZERO_BIT = 6,
+    FLAG_SIGN_BIT = 7,
+    FLAG_TRAP_BIT = 8,
+    FLAG_OVERFLOW_BIT = 11,
+};
+
+static inline unsigned condition_holds(unsigned condition, unsigned long flags)
+{
+    unsigned carry = flags >> FLAG_CARRY_BIT & 1, parity = flags >> FLAG_PARITY_BIT & 1;
+    unsigned zero = flags >> FLAG_ZERO_BIT & 1, sign = flags >> FLAG_SIGN_BIT & 1;
+    unsigned overflow = flags >> FLAG_OVERFLOW_BIT & 1, less = sign ^ overflow;
+    unsigned truths = overflow | carry << 1 | zero << 2 | (carry | zero) << 3 | sign << 4 |
+                      parity << 5 | less << 6 | (less | zero) << 7;
+    return (truths >> ((condition - 1) / 2 & 7) ^ (condition - 1)) & 1;
+}

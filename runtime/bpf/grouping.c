@@ -38,6 +38,17 @@ static void describe_location(word_list *key, size_t index, const struct locatio
         VECTOR_PUSH(key, words[i]);
 }
 
+static void describe_guard(word_list *key, const struct guard *guard)
+{
+    VECTOR_PUSH(key, guard->flags | guard->veto << 8 | guard->jump_test << 16);
+    if (guard->jump_test)
+        describe_location(key, guard->range_count, &guard->target);
+    for (size_t i = 0; i < guard->range_count; i++) {
+        VECTOR_PUSH(key, guard->ranges[i].offset);
+        VECTOR_PUSH(key, guard->ranges[i].size);
+    }
+}
+
 /* Bindings with equal descriptions can share a program. */
 static void describe(word_list *key, const struct binding *binding, struct table *known,
                      struct arena *arena)
@@ -54,6 +65,7 @@ static void describe(word_list *key, const struct binding *binding, struct table
     }
     VECTOR_PUSH(key, binding->pid);
     VECTOR_PUSH(key, site->rank);
+    describe_guard(key, &site->guard);
     VECTOR_PUSH(key, (int64_t)binding->steps.count);
     uint64_t arguments = 0;
     VECTOR_EACH (step, &binding->steps) {

@@ -6,6 +6,7 @@ libdtracy_a_SOURCES += \
 	runtime/bpf/emit/emit.h \
 	runtime/bpf/emit/emitter.h \
 	runtime/bpf/emit/fields.c \
+	runtime/bpf/emit/guards.c \
 	runtime/bpf/emit/instructions.c \
 	runtime/bpf/emit/operands.c \
 	runtime/bpf/emit/program.c \

@@ -13,6 +13,7 @@
 enum {
     DOORBELL_SIZE = 4096,
     REQUESTS_SIZE = 64 * 1024,
+    MOST_VETOES = 8192, /* a thread holds one only from a jump to the next site */
     BUFFERS_SLACK = 4096,
     LONGEST_WAIT_MS = 2000,
 };
@@ -61,6 +62,9 @@ static int create_map(enum map map, const struct settings *settings)
         return bpf_map_create(BPF_MAP_TYPE_RINGBUF, "dtracy_doorbell", 0, 0, DOORBELL_SIZE, NULL);
     case MAP_requests:
         return bpf_map_create(BPF_MAP_TYPE_RINGBUF, "dtracy_requests", 0, 0, REQUESTS_SIZE, NULL);
+    case MAP_vetoes:
+        return bpf_map_create(BPF_MAP_TYPE_HASH, "dtracy_vetoes", sizeof(struct veto_key), 8,
+                              MOST_VETOES, NULL);
     case MAP_threads:
         return create_thread_storage(settings->thread_size);
     case MAP_word_elements:

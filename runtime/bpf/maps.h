@@ -9,6 +9,7 @@
     X(buffers, true)        \
     X(doorbell, false)      \
     X(requests, false)      \
+    X(vetoes, false)        \
     X(threads, false)       \
     X(word_elements, false) \
     X(blob_elements, false)

@@ -188,6 +188,10 @@ enum merge {
     MERGE_STDDEV,
 };
 
+struct veto_key {
+    uint64_t thread, probe;
+};
+
 struct hold_request {
     uint32_t pid;
     uint32_t ticket;

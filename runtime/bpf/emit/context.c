@@ -236,7 +236,7 @@ static void emit_from_window(struct emitter *e, const struct location *location)
     asm_load(&e->a, R0, frame_address(e, offset, R5), location->size);
 }
 
-static void emit_from_memory(struct emitter *e, const struct location *location)
+void emit_memory_address(struct emitter *e, const struct location *location)
 {
     emit_user_register(e, R3, location->base);
     if (location->index != REGISTER_NONE) {
@@ -245,6 +245,11 @@ static void emit_from_memory(struct emitter *e, const struct location *location)
         asm_alu(&e->a, R3, BPF_ADD, R1);
     }
     emit_alu_constant(e, R3, BPF_ADD, location->offset, R1);
+}
+
+static void emit_from_memory(struct emitter *e, const struct location *location)
+{
+    emit_memory_address(e, location);
     emit_read(e, offsetof(struct frame, argument), location->size);
     LOAD_FRAME(e, R0, argument);
 }

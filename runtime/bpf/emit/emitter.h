@@ -114,9 +114,15 @@ void emit_probe_address(struct emitter *e, enum reg to);
 void emit_probe_id(struct emitter *e, enum reg to);
 /* Into R0. */
 void emit_pid(struct emitter *e);
+/* Into R3. */
+void emit_memory_address(struct emitter *e, const struct location *location);
 void emit_context(struct emitter *e);
 void emit_argument(struct emitter *e);
 void emit_probe_text(struct emitter *e);
+
+/* guards.c. The later ones may need the frame. */
+void emit_flags_guard(struct emitter *e, label otherwise);
+void emit_later_guards(struct emitter *e, label otherwise);
 
 /* fields.c */
 void emit_record(struct emitter *e);

@@ -52,7 +52,7 @@ typedef int64_t s64;
 /* The values of maps. */
 extern char memory[], buffers[], sites[];
 /* Maps. */
-extern char threads[], word_elements[], blob_elements[], doorbell[], requests[];
+extern char threads[], word_elements[], blob_elements[], doorbell[], requests[], vetoes[];
 
 /* Hides a value's range from the compiler, which would drop checks that the verifier needs. */
 #define BARRIER(value) __asm__ volatile("" : "+r"(value))

@@ -1,0 +1,63 @@
+/* A site's guard: the tests that an arrival must pass before any clause runs. */
+#include "runtime/bpf/emit/emitter.h"
+
+void emit_flags_guard(struct emitter *e, label otherwise)
+{
+    enum cpu_condition condition = e->unit->model->guard.flags;
+    if (!condition)
+        return;
+    emit_user_register(e, R1, REGISTER_FLAGS);
+    asm_constant(&e->a, R2, condition);
+    asm_call(&e->a, "flags_meet");
+    asm_branch_imm(&e->a, R0, BPF_JEQ, 0, otherwise);
+}
+
+/* Into R0. A jump through memory that cannot be read will fault, and goes nowhere. */
+static void emit_jump_target(struct emitter *e, const struct location *target, label otherwise)
+{
+    if (target->kind == LOCATION_REGISTER) {
+        emit_user_register(e, R0, target->base);
+        return;
+    }
+    emit_memory_address(e, target);
+    asm_move(&e->a, R1, FRAME_POINTER);
+    asm_alu_imm(&e->a, R1, BPF_ADD, offsetof(struct frame, argument));
+    asm_constant(&e->a, R2, SIZE_OF(frame, argument));
+    asm_call_helper(&e->a, BPF_FUNC_copy_from_user);
+    asm_branch_imm(&e->a, R0, BPF_JNE, 0, otherwise);
+    LOAD_FRAME(e, R0, argument);
+}
+
+static void emit_jump_test(struct emitter *e, const struct guard *guard, label otherwise)
+{
+    struct assembler *a = &e->a;
+    bool wants_within = guard->jump_test == JUMP_TEST_WITHIN;
+    label passed = asm_new_label(a);
+    emit_jump_target(e, &guard->target, otherwise);
+    emit_user_register(e, R1, REGISTER_IP);
+    asm_alu(a, R0, BPF_SUB, R1);
+    for (size_t i = 0; i < guard->range_count; i++) {
+        asm_move(a, R1, R0);
+        asm_alu_imm(a, R1, BPF_SUB, guard->ranges[i].offset);
+        asm_branch_imm(a, R1, BPF_JLT, (int32_t)guard->ranges[i].size,
+                       wants_within ? passed : otherwise);
+    }
+    if (wants_within)
+        asm_jump(a, otherwise);
+    asm_place(a, passed);
+}
+
+void emit_later_guards(struct emitter *e, label otherwise)
+{
+    const struct guard *guard = &e->unit->model->guard;
+    if (guard->jump_test)
+        emit_jump_test(e, guard, otherwise);
+    if (!guard->veto)
+        return;
+    emit_probe_id(e, R1);
+    asm_call(&e->a, guard->veto == VETO_CASTS ? "cast_veto" : "take_veto");
+    if (guard->veto == VETO_CASTS)
+        asm_jump(&e->a, otherwise);
+    else
+        asm_branch_imm(&e->a, R0, BPF_JNE, 0, otherwise);
+}
