@@ -11,22 +11,35 @@ static bool is_syscall(enum site_kind kind)
     return kind == SITE_SYSCALL_ENTRY || kind == SITE_SYSCALL_RETURN;
 }
 
-/* A bit for each raw argument that a code reads; the last bit stands for all the later ones. */
-static uint64_t arguments_read(const struct code *code, struct table *known, struct arena *arena)
+static struct site_needs needs_of_code(const struct code *code, struct table *known,
+                                       struct arena *arena)
 {
     struct entry {
         const struct code *code;
-        uint64_t arguments;
+        struct site_needs needs;
     } *entry = table_get(known, &code, sizeof(void *));
     if (entry)
-        return entry->arguments;
+        return entry->needs;
     entry = ARENA_NEW(arena, struct entry);
     entry->code = code;
-    VECTOR_EACH (instruction, &code->instructions)
+    VECTOR_EACH (instruction, &code->instructions) {
         if (instruction->opcode == OP_ARGUMENT)
-            entry->arguments |= 1ULL << LESSER(instruction->index, 63);
+            entry->needs.arguments |= 1ULL << LESSER(instruction->index, 63);
+        entry->needs.exact_place |= instruction->opcode == OP_UREG;
+    }
     table_put(known, &entry->code, sizeof(void *), entry);
-    return entry->arguments;
+    return entry->needs;
+}
+
+struct site_needs needs_of_steps(const step_list *steps, struct table *known, struct arena *arena)
+{
+    struct site_needs all = {0};
+    VECTOR_EACH (step, steps) {
+        struct site_needs needs = needs_of_code(step->code, known, arena);
+        all.arguments |= needs.arguments;
+        all.exact_place |= needs.exact_place;
+    }
+    return all;
 }
 
 static void describe_location(word_list *key, size_t index, const struct location *location)
@@ -67,11 +80,10 @@ static void describe(word_list *key, const struct binding *binding, struct table
     VECTOR_PUSH(key, site->rank);
     describe_guard(key, &site->guard);
     VECTOR_PUSH(key, (int64_t)binding->steps.count);
-    uint64_t arguments = 0;
+    uint64_t arguments = needs_of_steps(&binding->steps, known, arena).arguments;
     VECTOR_EACH (step, &binding->steps) {
         VECTOR_PUSH(key, (intptr_t)step->code);
         VECTOR_PUSH(key, step->pid);
-        arguments |= arguments_read(step->code, known, arena);
     }
     for (size_t i = 0; i < site->argument_count; i++)
         if (arguments >> LESSER(i, 63) & 1)

@@ -1,6 +1,7 @@
 #include "runtime/session/matcher.h"
 
 #include "lang/support/table.h"
+#include "runtime/bpf/grouping.h"
 
 struct tallied_description {
     const struct probe_description *description;
@@ -13,6 +14,7 @@ struct matcher {
     struct table counts;        /* from a description to its struct tallied_description */
     struct table seen;          /* from an object and a pid, or 0 for all processes */
     struct table everywhere;    /* the probes that are enabled in all processes */
+    struct table needs;         /* by code */
 };
 
 /* A probe and the clauses that name it. */
@@ -51,6 +53,7 @@ void matcher_free(struct matcher *matcher)
     table_free(&matcher->counts);
     table_free(&matcher->seen);
     table_free(&matcher->everywhere);
+    table_free(&matcher->needs);
     arena_free(&matcher->arena);
     free(matcher);
 }
@@ -146,8 +149,11 @@ static void bind(struct matcher *matcher, struct enabling *enabling, pid_t pid, 
         return;
     if (!pid)
         table_put(&matcher->everywhere, &enabling->probe, sizeof(void *), enabling);
-    for (size_t i = 0; i < probe->site_count; i++)
-        VECTOR_PUSH(bindings, {probe, &probe->sites[i], enabling->steps, pid});
+    struct site_needs needs = needs_of_steps(&enabling->steps, &matcher->needs, &matcher->arena);
+    size_t count = 0;
+    const struct site *sites = catalog_sites(matcher->script->catalog, probe, &needs, &count);
+    for (size_t i = 0; i < count; i++)
+        VECTOR_PUSH(bindings, {probe, &sites[i], enabling->steps, pid});
 }
 
 static bool run_pass(struct matcher *matcher, const struct module *module, pid_t pid,
