@@ -8,6 +8,12 @@
 struct catalog *catalog_new(const struct program *program);
 void catalog_free(struct catalog *catalog);
 
+/*
+ * From now on, only probes match in which the PCRE2 expression is found: in their whole name, or in
+ * their function (a static probe's name) alone. BEGIN, END, ERROR and timers need only be named.
+ */
+bool catalog_narrow(struct catalog *catalog, const char *expression, struct error *error);
+
 /* The processes whose modules a description can match. */
 enum reach {
     REACH_NONE,    /* it names a provider that has no process, such as syscall */

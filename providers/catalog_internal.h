@@ -23,6 +23,7 @@ struct catalog {
     VECTOR(pid_t) targets;
     refusal_list refusals;
     uint32_t last_id;
+    struct filter *filter; /* or NULL */
 };
 
 /* One search through the providers. It gathers probes, or with `visit`, only shows their names. */
@@ -43,3 +44,8 @@ bool patterns_reach(const char *const *patterns, const struct provider *provider
 bool pattern_matches_module(const char *pattern, const struct module *module);
 /* Whether other DTraces have a provider of this name for the kernel's own code. */
 bool is_kernel_provider(const char *name);
+
+/* filter.c */
+bool filter_accepts(struct filter *filter, const struct provider *provider,
+                    const char *const parts[4]);
+void filter_free(struct filter *filter);

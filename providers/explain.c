@@ -210,6 +210,10 @@ static void explain(struct catalog *catalog, const char *const *patterns,
     struct nearest same = {.pattern = ""};
     search_all(catalog, patterns, modules, &same);
     arena_free(&same.arena);
+    if (same.has_any && catalog->filter) {
+        fputs("--match leaves none of its probes", out);
+        return;
+    }
     if (same.has_any && catalog->refusals.count) {
         fputs(catalog->refusals.items[catalog->refusals.count - 1], out);
         return;

@@ -7,6 +7,7 @@ libdtracy_a_SOURCES += \
 	providers/elf/symbols.c \
 	providers/explain.c \
 	providers/file.c providers/file.h \
+	providers/filter.c \
 	providers/kernel_types.c providers/kernel_types.h \
 	providers/pattern.c \
 	providers/probe.h \

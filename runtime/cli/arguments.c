@@ -5,6 +5,7 @@
 
 enum {
     FLAG_HELP = 256,
+    FLAG_MATCH,
 };
 
 struct flag {
@@ -24,6 +25,7 @@ static const struct flag flags[] = {
     {'s', NULL, "FILE", "trace the probes of a script; - is standard input", NULL},
     {'c', NULL, "COMMAND", "run a command as $target, and stop when it ends", NULL},
     {'p', NULL, "PID", "take a running process as $target, and stop when it ends", NULL},
+    {FLAG_MATCH, "match", "REGEX", "keep only the probes whose names match (PCRE2)", NULL},
     {'l', NULL, NULL, "list the probes instead of tracing them", NULL},
     {'v', NULL, NULL, "show the probes' arguments too", NULL},
     {'e', NULL, NULL, "compile the script, and stop", NULL},
@@ -120,6 +122,9 @@ static bool apply_flag(struct arguments *arguments, int key, const char *value, 
         break;
     case 'o':
         arguments->output_path = value;
+        break;
+    case FLAG_MATCH:
+        arguments->match = value;
         break;
     case 'v':
         arguments->is_verbose = true;

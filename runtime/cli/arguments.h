@@ -32,6 +32,7 @@ struct arguments {
     const char *preprocessor;
     string_list preprocessor_flags;
     const char *output_path; /* or NULL */
+    const char *match;       /* or NULL */
     bool is_verbose;
 };
 

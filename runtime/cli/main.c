@@ -50,6 +50,8 @@ static bool open_script(struct command *command, struct error *error)
     struct script *script =
         script_new(&arguments->options, arguments->macros.items, arguments->macros.count);
     command->script = script;
+    if (arguments->match && !catalog_narrow(script->catalog, arguments->match, error))
+        return false;
     VECTOR_EACH (given, &arguments->targets) {
         struct target *target = open_target(given, error);
         if (!target)
