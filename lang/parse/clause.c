@@ -79,6 +79,19 @@ static char *read_description_text(struct parser *parser)
     return text.items;
 }
 
+/* The colon before a part. In pid1:a.out:ns::f:entry, the function's own colons do not count. */
+static char *find_separator(char *text, enum probe_part part)
+{
+    char *colon = strrchr(text, ':');
+    bool is_pid = strncmp(text, "pid", 3) == 0 && text[3] && strchr("0123456789*", text[3]);
+    if (part != PART_FUNCTION || !is_pid || !colon)
+        return colon;
+    const char *after_module = strchr(strchr(text, ':') + 1, ':');
+    while (after_module && colon - 1 > after_module && colon[-1] == ':')
+        colon = memrchr(text, ':', (size_t)(colon - 1 - text));
+    return colon;
+}
+
 /* description: [ [ [ provider : ] module : ] function : ] name */
 static struct probe_description parse_description(struct parser *parser)
 {
@@ -86,7 +99,7 @@ static struct probe_description parse_description(struct parser *parser)
     struct probe_description description = {{"", "", "", ""}, parser->compiler->place};
     char *text = read_description_text(parser);
     for (int part = (int)parser->last_part; part >= 0; part--) {
-        char *colon = strrchr(text, ':');
+        char *colon = find_separator(text, (enum probe_part)part);
         description.parts[part] = colon ? colon + 1 : text;
         if (!colon)
             return description;
