@@ -79,8 +79,14 @@ static void examine(const struct flow_graph *graph, uint64_t source, uint64_t ta
 
 static void examine_short_jumps(const struct flow_graph *graph, uint64_t first, decoded_list *found)
 {
-    const uint8_t *bytes = object_bytes(graph->map->object, first, INT8_MAX + SHORT_JUMP_SIZE);
-    for (size_t at = 0; bytes && at <= INT8_MAX; at++)
+    const struct object *object = graph->map->object;
+    uint64_t end = first + INT8_MAX + SHORT_JUMP_SIZE;
+    while (first < end && !object_is_code(object, first))
+        first++;
+    while (first < end && !object_is_code(object, end - 1))
+        end--;
+    const uint8_t *bytes = object_bytes(object, first, end - first);
+    for (size_t at = 0; bytes && at + SHORT_JUMP_SIZE <= end - first; at++)
         if (bytes[at] == OPCODE_SHORT_JUMP || bytes[at] >> 4 == 0x7)
             examine(graph, first + at, first + at + SHORT_JUMP_SIZE + (int8_t)bytes[at + 1], found);
 }
