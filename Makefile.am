@@ -12,6 +12,7 @@ CLEANFILES =
 EXTRA_DIST =
 
 include lang/local.mk
+include libexec/filter/local.mk
 include providers/local.mk
 include runtime/local.mk
 include scripts/local.mk

@@ -6,6 +6,7 @@
 enum {
     FLAG_HELP = 256,
     FLAG_MATCH,
+    FLAG_METHODS,
 };
 
 struct flag {
@@ -26,6 +27,7 @@ static const struct flag flags[] = {
     {'c', NULL, "COMMAND", "run a command as $target, and stop when it ends", NULL},
     {'p', NULL, "PID", "take a running process as $target, and stop when it ends", NULL},
     {FLAG_MATCH, "match", "REGEX", "keep only the probes whose names match (PCRE2)", NULL},
+    {FLAG_METHODS, "methods", "SPEC", "trace only these methods, as in program,-T:Shop.Log", NULL},
     {'l', NULL, NULL, "list the probes instead of tracing them", NULL},
     {'v', NULL, NULL, "show the probes' arguments too", NULL},
     {'e', NULL, NULL, "compile the script, and stop", NULL},
@@ -119,6 +121,10 @@ static bool apply_flag(struct arguments *arguments, int key, const char *value, 
         break;
     case 'L':
         VECTOR_PUSH_IN(arena, &arguments->library_folders, value);
+        break;
+    case FLAG_METHODS:
+        arguments->methods =
+            arguments->methods ? arena_printf(arena, "%s,%s", arguments->methods, value) : value;
         break;
     case 'o':
         arguments->output_path = value;

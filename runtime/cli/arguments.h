@@ -33,6 +33,7 @@ struct arguments {
     string_list preprocessor_flags;
     const char *output_path; /* or NULL */
     const char *match;       /* or NULL */
+    const char *methods;     /* every --methods, joined; or NULL */
     bool is_verbose;
 };
 

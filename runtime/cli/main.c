@@ -52,6 +52,8 @@ static bool open_script(struct command *command, struct error *error)
     command->script = script;
     if (arguments->match && !catalog_narrow(script->catalog, arguments->match, error))
         return false;
+    if (arguments->methods && !(script->methods = filter_parse(arguments->methods, error->message)))
+        return false;
     VECTOR_EACH (given, &arguments->targets) {
         struct target *target = open_target(given, error);
         if (!target)

@@ -68,6 +68,7 @@ void script_free(struct script *script)
     VECTOR_FREE(&script->targets);
     VECTOR_FREE(&script->pids);
     VECTOR_FREE(&script->modules);
+    filter_free(script->methods);
     catalog_free(script->catalog);
     compiler_free(script->compiler);
     object_cache_free(script->objects);

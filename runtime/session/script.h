@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lang/compiler.h"
+#include "libexec/filter/filter.h"
 #include "providers/catalog.h"
 #include "providers/kernel_types.h"
 #include "runtime/target/process.h"
@@ -16,6 +17,7 @@ struct script {
     struct catalog *catalog;
     struct object_cache *objects;
     struct kernel_types *kernel_types;
+    struct filter *methods; /* from --methods, with its text in `spec`; or NULL */
 
     /* What the descriptions reach; known after script_survey(). */
     pid_list pids;     /* the processes that they single out */
