@@ -18,6 +18,8 @@ AS_IF([test -z "$CLANG"], [AC_MSG_ERROR([clang is needed to compile eBPF])])
 
 PKG_CHECK_MODULES([DEPS], [libbpf >= 1.1 libelf libpcre2-8 zlib])
 
+AC_CHECK_HEADER([xxhash.h], [], [AC_MSG_ERROR([xxhash.h is needed])])
+
 # These have no pkg-config file.
 AC_DEFUN([NEED_LIBRARY], [AC_CHECK_LIB([$1], [$2], [DEPS_LIBS="-l$1 $DEPS_LIBS"],
     [AC_MSG_ERROR([lib$1 is needed])])])
