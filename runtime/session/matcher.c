@@ -17,6 +17,7 @@ struct matcher {
     struct table everywhere;    /* the probes that are enabled in all processes */
     struct table needs;         /* by code */
     bool has_asked_kernel, takes_shortcuts;
+    bool has_warned;
 };
 
 /* A probe and the clauses that name it. */
@@ -144,6 +145,17 @@ static bool match_for(struct pass *pass, const struct clause *clause,
     return true;
 }
 
+/* The fault that follows cannot say why, so the first such argument is explained beforehand. */
+static void warn_of_unreadable(struct matcher *matcher, const struct site *site, uint64_t arguments)
+{
+    for (size_t i = 0; !matcher->has_warned && i < site->argument_count; i++) {
+        if (site->arguments[i].reason && (arguments >> LESSER(i, 63) & 1)) {
+            fprintf(stderr, "dtracy: %s\n", site->arguments[i].reason);
+            matcher->has_warned = true;
+        }
+    }
+}
+
 static void bind(struct matcher *matcher, struct enabling *enabling, pid_t pid, binding_list *bindings)
 {
     const struct probe *probe = enabling->probe;
@@ -160,8 +172,10 @@ static void bind(struct matcher *matcher, struct enabling *enabling, pid_t pid, 
     needs.takes_shortcuts = matcher->takes_shortcuts;
     size_t count = 0;
     const struct site *sites = catalog_sites(matcher->script->catalog, probe, &needs, &count);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        warn_of_unreadable(matcher, &sites[i], needs.arguments);
         VECTOR_PUSH(bindings, {probe, &sites[i], enabling->steps, pid});
+    }
 }
 
 static bool run_pass(struct matcher *matcher, const struct module *module, pid_t pid,
