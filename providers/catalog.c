@@ -45,6 +45,7 @@ void catalog_free(struct catalog *catalog)
     table_free(&catalog->entries);
     table_free(&catalog->damaged);
     table_free(&catalog->pids);
+    table_free(&catalog->present);
     arena_free(&catalog->arena);
     free(catalog);
 }
@@ -151,8 +152,13 @@ bool match_provider_name(const struct match *match, const char *name)
 {
     char with_pid[256];
     snprintf(with_pid, sizeof with_pid, "%s%d", name, match->module->pid);
-    return pattern_matches(match->patterns[PART_PROVIDER], name) ||
-           pattern_matches(match->patterns[PART_PROVIDER], with_pid);
+    const char *pattern = match->patterns[PART_PROVIDER];
+    if (!pattern_matches(pattern, name) && !pattern_matches(pattern, with_pid))
+        return false;
+    struct catalog *catalog = ((const struct provider_match *)match)->search->catalog;
+    if (!table_get_name(&catalog->present, pattern))
+        table_put_name(&catalog->present, arena_strdup(&catalog->arena, pattern), catalog);
+    return true;
 }
 
 bool search_providers(const struct search *search, const struct module *module, struct error *error)

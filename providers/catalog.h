@@ -46,7 +46,7 @@ const struct signature *catalog_signature(struct catalog *catalog, const struct 
 const struct site *catalog_sites(struct catalog *catalog, const struct probe *probe,
                                  const struct site_needs *needs, size_t *count);
 
-/* Whether the description is for a runtime that may load its probes after it starts. */
+/* Whether the description is for a runtime that has yet to load its probes. */
 bool catalog_expects_later(struct catalog *catalog, const struct probe_description *description);
 
 /* Says in a sentence why nothing matched: no probes in those modules, or the nearest names. */

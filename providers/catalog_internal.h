@@ -20,6 +20,7 @@ struct catalog {
     struct table entries; /* every probe offered, by its object, key and names */
     struct table damaged; /* the reasons for refused modules */
     struct table pids;    /* what the digits at the end of a provider part stand for */
+    struct table present; /* the provider parts for which some object has a provider */
     VECTOR(pid_t) targets;
     refusal_list refusals;
     uint32_t last_id;

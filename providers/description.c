@@ -149,10 +149,12 @@ enum reach catalog_reach(struct catalog *catalog, const struct probe_description
     return length > 1 && pattern[length - 1] == '*' ? REACH_ALL : REACH_TARGETS;
 }
 
-bool catalog_expects_later(UNUSED struct catalog *catalog,
-                           const struct probe_description *description)
+bool catalog_expects_later(struct catalog *catalog, const struct probe_description *description)
 {
     const char *pattern = description->parts[PART_PROVIDER];
+    /* Once the provider is there, what does not match is a mistake. */
+    if (pattern_is_literal(pattern) && table_get_name(&catalog->present, pattern))
+        return false;
     char *name = allocated(strndup(pattern, length_without_digits(pattern)));
     bool is_runtime = false;
     for (size_t at = 0; name[strspn(name, "*")] && at < COUNT_OF(runtimes); at++)

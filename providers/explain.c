@@ -188,7 +188,7 @@ static bool blame_provider(struct catalog *catalog, const char *pattern, const m
     else if (program)
         fprintf(out, "%s and its libraries have no provider named %s", program, name);
     else
-        fprintf(out, "no running process has a provider named %s", name);
+        fprintf(out, "no process that was searched has a provider named %s", name);
     for (size_t at = 0; at < PROVIDER_COUNT; at++)
         if (all_providers[at]->name && distance_between(name, all_providers[at]->name) <= 2)
             consider(&nearest, all_providers[at]->name);
@@ -234,7 +234,10 @@ void catalog_explain_no_match(struct catalog *catalog, const struct probe_descri
     FILE *out = allocated(fmemopen(text, size, "w"));
     pid_t pid;
     bool has_modules = modules && catalog_reach(catalog, description, &pid) != REACH_NONE;
-    explain(catalog, description->parts, has_modules ? modules : &(module_list){0}, out);
+    if (has_modules && pid && !modules->count)
+        fprintf(out, "no program is running as process %d", pid);
+    else
+        explain(catalog, description->parts, has_modules ? modules : &(module_list){0}, out);
     fclose(out);
     text[size - 1] = '\0';
     make_printable(text);

@@ -157,8 +157,8 @@ static bool match_usdt(struct match *match, struct error *error)
     if (noted->families.count && strstr(name, "__"))
         name = with_dashes(match->context->arena, name);
     VECTOR_EACH (family, &noted->families)
-        if (pattern_matches(name, family->notes->name) &&
-            match_provider_name(match, family->notes->provider) &&
+        if (match_provider_name(match, family->notes->provider) &&
+            pattern_matches(name, family->notes->name) &&
             !offer_family(match, noted, family, error))
             return false;
     return true;

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -84,6 +85,25 @@ static void add_library(module_list *modules, pid_t pid, const struct object *ob
         VECTOR_PUSH(modules, (struct module){pid, object, false});
 }
 
+/* What a launcher's library goes on to open, by a path from its own folder. */
+static void add_companion(module_list *modules, pid_t pid, const struct object *library,
+                          struct object_cache *cache)
+{
+    static const struct {
+        const char *library, *companion;
+    } pairs[] = {{"libjli.so", "server/libjvm.so"}};
+
+    for (size_t at = 0; library && at < COUNT_OF(pairs); at++) {
+        if (strcmp(object_name(library), pairs[at].library) != 0)
+            continue;
+        char path[PATH_MAX];
+        const char *own = object_path(library);
+        snprintf(path, sizeof path, "%.*s%s", (int)(basename(own) - own), own, pairs[at].companion);
+        struct error ignored;
+        add_library(modules, pid, open_real(path, cache, &ignored));
+    }
+}
+
 bool predict_modules(const char *program, pid_t pid, struct object_cache *cache,
                      module_list *modules, struct error *error)
 {
@@ -110,8 +130,9 @@ bool predict_modules(const char *program, pid_t pid, struct object_cache *cache,
     VECTOR_PUSH(&text, '\0');
     for (char *rest = text.items; rest;) {
         const char *path = path_in(strsep(&rest, "\n"));
-        if (path)
-            add_library(modules, pid, open_real(path, cache, &why));
+        const struct object *library = path ? open_real(path, cache, &why) : NULL;
+        add_library(modules, pid, library);
+        add_companion(modules, pid, library, cache);
     }
     VECTOR_FREE(&text);
     return true;

@@ -3,6 +3,6 @@
 
 #include "providers/object.h"
 
-/* Adds the executable, its loader and its libraries. */
+/* Adds the executable, its loader and its libraries, and for java, libjvm.so. */
 bool predict_modules(const char *program, pid_t pid, struct object_cache *cache,
                      module_list *modules, struct error *error);

@@ -16,6 +16,16 @@ def test_hotspot():
     assert dtracy("-qn", script, "-c", command).rows == [["main", "1"], ["step", "20000"]]
 
 
+def test_hotspot_is_listed_before_java_runs():
+    rows = dtracy("-ln", "hotspot$target:::method-entry", "-c", "java -version").rows
+    assert [(row[2], row[-1]) for row in rows[1:]] == [("libjvm.so", "method-entry")]
+
+
+def test_misspelt_name_stops_the_command_from_running():
+    result = dtracy("-n", "ruby$target:::method-entri", "-c", "/usr/bin/ruby -e p(1)", status=1)
+    assert "the nearest are method-entry" in result.stderr and not result.stdout
+
+
 def test_ruby_script(tmp_path):
     program = tmp_path / "steps.rb"
     program.write_text("""#!/usr/bin/ruby --disable-gems

@@ -56,6 +56,7 @@ def test_usual_timers_are_listed():
     ("tick-1parsec", "ends in ns, us"),
     ("tick-0", "neither 0"),
     ("syscall::raed:entry", "the nearest are read"),
+    ("demo9999999:::", "no program is running as process 9999999"),
     ("fbt::vfs_read:entry", "dtracy traces user space"),
     ("io:::start", "dtracy traces user space"),
 ])

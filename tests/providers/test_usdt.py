@@ -163,3 +163,25 @@ def test_truncated_program(tmp_path):
     os.truncate(program, program.stat().st_size - 100)
     result = dtracy("-n", "guarded$target:::", "-c", program, status=1)
     assert f"{program} is truncated or malformed" in result.stderr
+
+
+def test_variables_that_share_a_name_are_not_guessed(tmp_path):
+    other = tmp_path / "other.c"
+    other.write_text("static volatile long pair __attribute__((used)) = 5;")
+    result = dtracy("-qn", "forms$target:::by-hand { trace(arg1); }",
+                    "-c", compile_c(HERE / "forms.c", other))
+    assert "several symbols named pair" in result.stderr and not result.rows
+
+
+def test_debug_file_under_the_targets_root(tmp_path):
+    program = compile_c(HERE / "guarded.c", "-static", "-Wl,--build-id=0xabcdef", copy_to=tmp_path)
+    folder = tmp_path / "usr/lib/debug/.build-id/ab"
+    folder.mkdir(parents=True)
+    (folder / "cdef.debug").symlink_to("/symbols")
+    run("objcopy", "--only-keep-debug", program, tmp_path / "symbols")
+    run("strip", program)
+    target = start("chroot", tmp_path, "/guarded", ready="ready")
+    tracer = start_dtracy("-n", "guarded$target:a.out:once:" + SUM, "-p", target.pid)
+    target.send()
+    target.wait()
+    assert tracer.wait().rows == [["100"]]
