@@ -41,7 +41,7 @@ void catalog_free(struct catalog *catalog)
     for (size_t at = 0; at < PROVIDER_COUNT; at++)
         if (all_providers[at]->free)
             all_providers[at]->free(&catalog->contexts[at]);
-    filter_free(catalog->filter);
+    probe_filter_free(catalog->filter);
     table_free(&catalog->entries);
     table_free(&catalog->damaged);
     table_free(&catalog->pids);
@@ -110,7 +110,7 @@ bool match_offer(struct match *match, const struct offer *offer, struct error *e
 
     bool is_spared = (provider == &dtrace_provider || provider == &profile_provider) &&
                      pattern_is_literal(match->patterns[PART_NAME]);
-    if (!is_spared && !filter_accepts(search->catalog->filter, provider, parts))
+    if (!is_spared && !probe_filter_accepts(search->catalog->filter, provider, parts))
         return true;
     struct entry *entry = entry_for(whole, offer, parts);
     if (!entry->refusal) {

@@ -24,7 +24,7 @@ struct catalog {
     VECTOR(pid_t) targets;
     refusal_list refusals;
     uint32_t last_id;
-    struct filter *filter; /* or NULL */
+    struct probe_filter *filter; /* or NULL */
 };
 
 /* One search through the providers. It gathers probes, or with `visit`, only shows their names. */
@@ -47,6 +47,6 @@ bool pattern_matches_module(const char *pattern, const struct module *module);
 bool is_kernel_provider(const char *name);
 
 /* filter.c */
-bool filter_accepts(struct filter *filter, const struct provider *provider,
-                    const char *const parts[4]);
-void filter_free(struct filter *filter);
+bool probe_filter_accepts(struct probe_filter *filter, const struct provider *provider,
+                          const char *const parts[4]);
+void probe_filter_free(struct probe_filter *filter);

@@ -6,7 +6,7 @@
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
-struct filter {
+struct probe_filter {
     pcre2_code *code;
     pcre2_match_data *result;
 };
@@ -22,12 +22,12 @@ bool catalog_narrow(struct catalog *catalog, const char *expression, struct erro
         pcre2_get_error_message(cause, text, sizeof text);
         return fail(error, "cannot match '%s': %s at offset %zu", expression, (char *)text, offset);
     }
-    catalog->filter = ARENA_NEW(&catalog->arena, struct filter);
-    *catalog->filter = (struct filter){code, allocated(pcre2_match_data_create(1, NULL))};
+    catalog->filter = ARENA_NEW(&catalog->arena, struct probe_filter);
+    *catalog->filter = (struct probe_filter){code, allocated(pcre2_match_data_create(1, NULL))};
     return true;
 }
 
-void filter_free(struct filter *filter)
+void probe_filter_free(struct probe_filter *filter)
 {
     if (!filter)
         return;
@@ -35,14 +35,14 @@ void filter_free(struct filter *filter)
     pcre2_code_free(filter->code);
 }
 
-static bool is_found(struct filter *filter, const char *text)
+static bool is_found(struct probe_filter *filter, const char *text)
 {
     return pcre2_match(filter->code, (PCRE2_SPTR)text, PCRE2_ZERO_TERMINATED, 0, 0, filter->result,
                        NULL) >= 0;
 }
 
-bool filter_accepts(struct filter *filter, const struct provider *provider,
-                    const char *const parts[4])
+bool probe_filter_accepts(struct probe_filter *filter, const struct provider *provider,
+                          const char *const parts[4])
 {
     if (!filter || is_found(filter, parts[provider->name ? PART_FUNCTION : PART_NAME]))
         return true;
