@@ -3,7 +3,7 @@
  *
  * Instructions work on 64-bit registers, and jumps only go forwards. A register holds a number,
  * already extended from its D type, or a reference (see routines.h). Low registers are the fast
- * ones. No register lives from one clause to the next.
+ * ones. A reference plus a number is a reference. No register lives from one clause to the next.
  */
 #pragma once
 

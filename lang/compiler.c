@@ -74,7 +74,6 @@ static void check_request(struct compiler *compiler, void *context)
     const struct code_request *request = context;
     compiler->place = request->clause->place;
     check_clause(compiler, request->clause, request->signature);
-    arena_free(&compiler->clause_arena);
 }
 
 static bool check_against_signatures(struct compiler *compiler, const struct clause *clause,
@@ -87,6 +86,7 @@ static bool check_against_signatures(struct compiler *compiler, const struct cla
     for (size_t i = 0; is_fine && i < GREATER(signatures.count, 1); i++) {
         struct code_request request = {clause, signatures.count ? signatures.items[i] : NULL, NULL};
         is_fine = attempt(compiler, check_request, &request, error);
+        arena_free(&compiler->clause_arena);
     }
     VECTOR_FREE(&signatures);
     return is_fine;
@@ -110,9 +110,19 @@ static void finish_checking(struct compiler *compiler, UNUSED void *context)
     compiler->is_checked = true;
 }
 
+/* A clause may read a variable that only a later one assigns, so a failed one gets a second try. */
 bool compiler_check(struct compiler *compiler, struct error *error)
 {
+    VECTOR(const struct clause *) postponed = {0};
     VECTOR_EACH (clause, &compiler->program.clauses) {
+        compiler->lacked_variable = false;
+        if (check_against_signatures(compiler, *clause, error))
+            continue;
+        if (!compiler->lacked_variable)
+            return false;
+        VECTOR_PUSH_IN(&compiler->arena, &postponed, *clause);
+    }
+    VECTOR_EACH (clause, &postponed) {
         if (!check_against_signatures(compiler, *clause, error))
             return false;
     }

@@ -71,6 +71,7 @@ struct compiler {
 
     struct table fed_aggregations;                     /* those that a statement assigns to */
     VECTOR(const struct action *) aggregation_actions; /* checked once all of those are known */
+    bool lacked_variable; /* a refusal was for a name that a later clause may yet assign */
     bool is_checked;
     struct table codes;     /* by clause and signature */
     struct table constants; /* the offsets of strings */

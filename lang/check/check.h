@@ -30,11 +30,13 @@ struct checker {
     unsigned deeds;
     unsigned sure_deeds; /* those outside any if */
     unsigned steps;
+    unsigned clock_uses[CLOCK_COUNT];
 };
 
 struct checked_clause {
     const struct node *predicate; /* or NULL */
     const struct node *body;
+    bool repeats_clock[CLOCK_COUNT];
     bool records; /* every time: it is empty, or has such an action outside any if */
 };
 

@@ -108,6 +108,8 @@ struct checked_clause check_clause(struct compiler *compiler, const struct claus
     check_body(compiler, &work);
     work.result.records =
         work.syntax->body->operands.count == 0 || (work.checker.sure_deeds & DEED_RECORD);
+    for (int clock = 0; clock < CLOCK_COUNT; clock++)
+        work.result.repeats_clock[clock] = work.checker.clock_uses[clock] > 1;
     return work.result;
 }
 

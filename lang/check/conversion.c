@@ -36,6 +36,11 @@ static const char *mismatch(char conversion, const struct type *type)
     return is_scalar(type) ? NULL : "an integer or a pointer";
 }
 
+static int dynamic_amounts(const struct format_piece *piece)
+{
+    return __builtin_popcount(piece->flags & (FORMAT_DYNAMIC_WIDTH | FORMAT_DYNAMIC_PRECISION));
+}
+
 static const struct node *next_argument(struct compiler *compiler, const char *tag,
                                         const node_list *arguments, size_t index,
                                         const struct format_piece *piece)
@@ -54,8 +59,7 @@ node_list check_printed_values(struct compiler *compiler, const char *name,
             continue;
         if (piece->flags & FORMAT_AGGREGATE)
             refuse(compiler, "D_PRINTF_AGG_CONV", "%%@ is for printa, not for %s", name);
-        unsigned dynamic = piece->flags & (FORMAT_DYNAMIC_WIDTH | FORMAT_DYNAMIC_PRECISION);
-        for (; dynamic; dynamic &= dynamic - 1) {
+        for (int i = 0; i < dynamic_amounts(piece); i++) {
             size_t index = values.count + 1;
             const struct node *amount =
                 next_argument(compiler, "D_PRINTF_DYN_PROTO", arguments, index, piece);
@@ -85,13 +89,15 @@ node_list check_printed_values(struct compiler *compiler, const char *name,
     return values;
 }
 
-static void check_amount_key(struct compiler *compiler, const struct aggregation *aggregation,
-                             size_t index)
+static const struct type *next_key(struct compiler *compiler, const struct aggregation *aggregation,
+                                   size_t *next, char conversion)
 {
-    if (index == aggregation->key_types.count)
-        refuse(compiler, "D_PRINTF_DYN_PROTO", "@%s has no key to give a *", aggregation->name);
-    if (!is_integer(aggregation->key_types.items[index]))
-        refuse(compiler, "D_PRINTF_DYN_TYPE", "the key that gives a * must be an integer");
+    if (*next == aggregation->key_types.count) {
+        refuse(compiler, "D_PRINTF_ARG_PROTO",
+               "@%s has no key for the format's %%%c; %%@%c prints the value", aggregation->name,
+               conversion, conversion);
+    }
+    return aggregation->key_types.items[(*next)++];
 }
 
 void check_printed_keys(struct compiler *compiler, const struct format *format,
@@ -101,17 +107,13 @@ void check_printed_keys(struct compiler *compiler, const struct format *format,
     VECTOR_EACH (piece, &format->pieces) {
         if (!piece->conversion)
             continue;
-        if (piece->flags & FORMAT_DYNAMIC_WIDTH)
-            check_amount_key(compiler, aggregation, next++);
-        if (piece->flags & FORMAT_DYNAMIC_PRECISION)
-            check_amount_key(compiler, aggregation, next++);
-        bool is_key = !(piece->flags & FORMAT_AGGREGATE);
-        if (is_key && next == aggregation->key_types.count) {
-            refuse(compiler, "D_PRINTF_ARG_PROTO",
-                   "@%s has no key for the format's %%%c; %%@%c prints the value",
-                   aggregation->name, piece->conversion, piece->conversion);
+        for (int i = 0; i < dynamic_amounts(piece); i++) {
+            if (!is_integer(next_key(compiler, aggregation, &next, piece->conversion)))
+                refuse(compiler, "D_PRINTF_DYN_TYPE", "the key that gives a * must be an integer");
         }
-        const struct type *type = is_key ? aggregation->key_types.items[next++] : type_long();
+        const struct type *type = piece->flags & FORMAT_AGGREGATE
+                                      ? type_long()
+                                      : next_key(compiler, aggregation, &next, piece->conversion);
         const char *expected = mismatch(piece->conversion, type);
         if (expected) {
             refuse(compiler, "D_PRINTF_ARG_TYPE",

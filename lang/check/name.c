@@ -185,6 +185,7 @@ const struct node *check_name(struct checker *checker, const struct expression *
     }
     struct variable *variable = find_variable(compiler, name->scope, name->name);
     if (!variable && !implied) {
+        compiler->lacked_variable = true;
         refuse(compiler, name->scope == SCOPE_GLOBAL ? "D_IDENT_UNDEF" : "D_VAR_UNDEF",
                "%s%s has not been declared or assigned", prefixes[name->scope], name->name);
     }

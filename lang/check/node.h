@@ -41,6 +41,7 @@ enum node_kind {
     NODE_FIELD,     /* member = operand */
 
     NODE_CONTEXT,    /* value: enum context_value */
+    NODE_CLOCK,      /* value: enum clock; the operand, which a clause reads only once */
     NODE_ARGUMENT,   /* value: the first raw argument of as many as the type takes */
     NODE_UREG,       /* value */
     NODE_PROBE_TEXT, /* value: enum probe_part */
@@ -54,6 +55,13 @@ enum node_kind {
     /* These are void, and mean something only to their parent. */
     NODE_AGGREGATION, /* aggregation */
     NODE_TRANSLATION, /* translator, operand; `value` is set if it stands for a pointer */
+};
+
+enum clock {
+    CLOCK_SINCE_BOOT,
+    CLOCK_ON_WALL,
+    CLOCK_ON_CPU,
+    CLOCK_COUNT,
 };
 
 typedef VECTOR(const struct node *) node_list;

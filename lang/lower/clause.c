@@ -31,6 +31,12 @@ const struct code *lower_clause(struct compiler *compiler, const struct clause *
     code->clause = clause;
     code->records = checked->records;
     compiler->place = clause->place;
+    for (int clock = 0; clock < CLOCK_COUNT; clock++) {
+        if (checked->repeats_clock[clock]) {
+            lowering.clocks[clock] = new_register(&lowering);
+            emit_move(&lowering, lowering.clocks[clock], number(0));
+        }
+    }
     if (checked->predicate) {
         uint32_t body = new_label(&lowering);
         find_only_pid(code, checked->predicate);

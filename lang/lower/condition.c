@@ -46,6 +46,25 @@ static void match_text(struct lowering *lowering, struct value string, const cha
     emit_label(lowering, after);
 }
 
+/* Between two strings that are not literals, NULL comes before "". */
+static struct operand put_null_first(struct lowering *lowering, struct operand order,
+                                     const struct value *strings)
+{
+    uint32_t decided = new_label(lowering);
+    if (strings[0].is_nullable || strings[1].is_nullable)
+        emit_branch(lowering, COMPARE_NE, false, order, number(0), decided);
+    for (int side = 0; side < 2; side++) {
+        if (!strings[side].is_nullable)
+            continue;
+        uint32_t present = new_label(lowering);
+        emit_branch(lowering, COMPARE_NE, false, strings[side].operand, number(0), present);
+        emit(lowering, OP_ADD, order, number(side ? 1 : -1))->result = order;
+        emit_label(lowering, present);
+    }
+    emit_label(lowering, decided);
+    return order;
+}
+
 static void compare(struct lowering *lowering, const struct node *node, bool when, uint32_t label)
 {
     const struct node *const *sides = node->operands.items;
@@ -58,12 +77,15 @@ static void compare(struct lowering *lowering, const struct node *node, bool whe
             return;
         }
     }
-    const struct value *values = lower_each(lowering, sides, 2, USE_TEXT);
+    bool has_literal = sides[0]->kind == NODE_TEXT || sides[1]->kind == NODE_TEXT;
+    const struct value *values = lower_each(lowering, sides, 2, has_literal ? USE_TEXT : USE_VALUE);
     struct operand a = values[0].operand;
     struct operand b = values[1].operand;
     if (is_string(sides[0]->type)) {
         a = CALL(lowering, string_compare, a, b);
         b = number(0);
+        if (!has_literal)
+            a = put_null_first(lowering, a, values);
     }
     emit_branch(lowering, comparison, node->is_signed, a, b, label);
 }

@@ -25,6 +25,7 @@ struct lowering {
     bool is_reachable;
     VECTOR(struct temporary) live, spare;
     struct value bound;
+    struct operand clocks[CLOCK_COUNT]; /* of those read more than once: 0 until the first time */
     bool allocates, keeps_pointers;
 };
 

@@ -110,12 +110,25 @@ static struct value lower_stringof(struct lowering *lowering, const struct node 
                           .is_nullable = true};
 }
 
+/* In Oracle's DTrace, and so here, a negative divisor negates C's remainder. */
+static struct operand with_sign_of(struct lowering *lowering, struct operand value,
+                                   struct operand other)
+{
+    struct operand sign = other.kind == OPERAND_NUMBER
+                              ? number(other.value < 0 ? -1 : 0)
+                              : emit_binary(lowering, OP_SHR, true, other, number(63));
+    return emit_binary(lowering, OP_SUB, false, emit_binary(lowering, OP_XOR, false, value, sign),
+                       sign);
+}
+
 static struct operand lower_arithmetic(struct lowering *lowering, const struct node *node)
 {
     struct operand a = lower_word(lowering, node->operands.items[0]);
     if (node->opcode != OP_SWAP) {
         struct operand b = lower_word(lowering, node->operands.items[1]);
-        return emit_binary(lowering, node->opcode, node->is_signed, a, b);
+        struct operand result = emit_binary(lowering, node->opcode, node->is_signed, a, b);
+        return node->opcode == OP_REM && node->is_signed ? with_sign_of(lowering, result, b)
+                                                         : result;
     }
     struct instruction *swap = emit_value(lowering, OP_SWAP, a, NO_OPERAND);
     swap->size = (uint32_t)size_of(node->type);
@@ -195,6 +208,18 @@ static struct operand lower_indexed(struct lowering *lowering, enum opcode opcod
     return instruction->result;
 }
 
+static struct operand lower_clock(struct lowering *lowering, const struct node *node)
+{
+    struct operand time = lowering->clocks[node->value];
+    if (time.kind == OPERAND_NONE)
+        return lower_word(lowering, node->operands.items[0]);
+    uint32_t known = new_label(lowering);
+    emit_branch(lowering, COMPARE_NE, false, time, number(0), known);
+    emit_move(lowering, time, lower_word(lowering, node->operands.items[0]));
+    emit_label(lowering, known);
+    return time;
+}
+
 static struct operand lower_argument(struct lowering *lowering, const struct node *node)
 {
     if (class_of(node->type) == CLASS_WORD)
@@ -249,6 +274,8 @@ static struct operand lower_private(struct lowering *lowering, const struct node
         return lower_composite(lowering, node);
     case NODE_CONTEXT:
         return lower_indexed(lowering, OP_CONTEXT, node->value);
+    case NODE_CLOCK:
+        return lower_clock(lowering, node);
     case NODE_UREG:
         return lower_indexed(lowering, OP_UREG, node->value);
     case NODE_ARGUMENT:
