@@ -174,10 +174,11 @@ def test_variables_that_share_a_name_are_not_guessed(tmp_path):
 
 
 def test_debug_file_under_the_targets_root(tmp_path):
-    program = compile_c(HERE / "guarded.c", "-static", "-Wl,--build-id=0xabcdef", copy_to=tmp_path)
+    program = compile_c(HERE / "guarded.c", "-static", "-Wl,--build-id=0xabcdef01",
+                        copy_to=tmp_path)
     folder = tmp_path / "usr/lib/debug/.build-id/ab"
     folder.mkdir(parents=True)
-    (folder / "cdef.debug").symlink_to("/symbols")
+    (folder / "cdef01.debug").symlink_to("/symbols")
     run("objcopy", "--only-keep-debug", program, tmp_path / "symbols")
     run("strip", program)
     target = start("chroot", tmp_path, "/guarded", ready="ready")
