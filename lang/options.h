@@ -25,7 +25,6 @@ struct options {
     bool cpp;
     bool verbose;   /* as -S */
     bool noresolve; /* addresses print as numbers */
-    bool noshortcuts; /* the kernel runs every probed instruction */
     bool droptags;
     bool rawbytes;
     bool aggsortkey;

@@ -75,24 +75,6 @@ struct guard {
     enum veto veto;
 };
 
-enum shortcut_kind {
-    SHORTCUT_NONE,
-    SHORTCUT_SKIP,
-    SHORTCUT_SET, /* target = source + offset on `size` bytes; source may be none, either may be IP
-                   */
-    SHORTCUT_RETURN,
-    SHORTCUT_JUMP_VIA, /* the pointer at `offset` from the instruction */
-};
-
-/* What the site's instruction does, for a back end that can do it in place of a slow single step.
- */
-struct shortcut {
-    enum shortcut_kind kind;
-    uint8_t length, size;
-    enum cpu_register target, source;
-    int32_t offset;
-};
-
 enum site_kind {
     SITE_BEGIN,
     SITE_END,
@@ -126,7 +108,6 @@ struct site {
     const struct location *arguments;
     size_t argument_count;
     struct guard guard;
-    struct shortcut shortcut;
 };
 
 typedef VECTOR(struct site) site_list;
@@ -135,7 +116,6 @@ typedef VECTOR(struct site) site_list;
 struct site_needs {
     uint64_t arguments; /* a bit for each raw argument that is read; the last is for all the rest */
     bool exact_place;   /* they read registers */
-    bool takes_shortcuts; /* the back end can */
 };
 
 enum {

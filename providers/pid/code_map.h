@@ -1,4 +1,4 @@
-/* Where an object's functions begin and end, with or without symbols. It starts as {object}. */
+/* Where an object's functions begin and end, with or without symbols. Only `object` need be set. */
 #pragma once
 
 #include "lang/support/table.h"

@@ -39,7 +39,7 @@ static struct library *library_of(struct provider_context *context, const struct
     if (library)
         return library;
     library = ARENA_NEW(context->arena, struct library);
-    *library = (struct library){.arena = context->arena, .map = {object}};
+    *library = (struct library){.arena = context->arena, .map.object = object};
     table_put(libraries, &library->map.object, sizeof(void *), library);
 
     Elf64_Shdr header;

@@ -95,19 +95,13 @@ static bool find_assignment(const struct full *full, struct effect *effect)
     bool is_immediate = from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
     switch (full->raw.mnemonic) {
     case ZYDIS_MNEMONIC_MOV:
-        effect->keeps_flags = true;
         effect->source = wide_register(from);
         effect->offset = is_immediate ? from->imm.value.s : 0;
         return is_immediate || effect->source != REGISTER_NONE;
     case ZYDIS_MNEMONIC_LEA:
-        effect->keeps_flags = true;
         effect->source = whole_register(from->mem.base);
         effect->offset = from->mem.disp.value;
-        if (from->mem.base == ZYDIS_REGISTER_RIP) {
-            effect->source = REGISTER_IP;
-            effect->offset += full->raw.length;
-        }
-        return !from->mem.index && full->raw.address_width == 64;
+        return effect->source != REGISTER_NONE && !from->mem.index && full->raw.address_width == 64;
     case ZYDIS_MNEMONIC_ADD:
     case ZYDIS_MNEMONIC_SUB:
         effect->source = effect->target;
@@ -129,8 +123,7 @@ struct effect instruction_effect(const uint8_t *bytes, size_t size)
     if (!decode_fully(bytes, size, &full))
         return effect;
     if (full.raw.mnemonic == ZYDIS_MNEMONIC_NOP || full.raw.mnemonic == ZYDIS_MNEMONIC_ENDBR64) {
-        effect.kind = EFFECT_NONE;
-        effect.keeps_flags = true;
+        effect.kind = EFFECT_CLOBBER;
         return effect;
     }
     if (!only_computes(&full.raw))
@@ -141,8 +134,9 @@ struct effect instruction_effect(const uint8_t *bytes, size_t size)
         const ZydisDecodedOperand *operand = &full.operands[at];
         bool is_written = operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
         if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER) {
-            if (is_written && whole_register(operand->reg.value) != REGISTER_NONE)
-                effect.written |= 1U << whole_register(operand->reg.value);
+            enum cpu_register whole = whole_register(operand->reg.value);
+            if (is_written && whole != REGISTER_NONE)
+                effect.written |= 1U << whole;
         } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
                    operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN) {
             if (is_written && !is_stack_slot(&operand->mem))

@@ -231,33 +231,9 @@ static bool has_all_arguments(const struct placing *placing, const struct machin
     return true;
 }
 
-/*
- * Another tracer on the same instruction may look after the shortcut is taken, so it must not
- * touch a register that may hold an argument, nor the stack at the first instruction.
- */
-static struct shortcut find_shortcut(const struct machine *machine, const struct decoded *is,
-                                     const struct effect *effect, bool is_first)
-{
-    static const unsigned spare = 1U << REGISTER_AX | 1U << REGISTER_R10 | 1U << REGISTER_R11;
-    struct shortcut shortcut = {.length = is->length};
-    if (effect->kind == EFFECT_NONE) {
-        shortcut.kind = SHORTCUT_SKIP;
-    } else if (is->flow == FLOW_RETURN && is->length == 1 && !is_first) {
-        shortcut.kind = SHORTCUT_RETURN;
-    } else if (effect->kind == EFFECT_SET && effect->keeps_flags && (spare >> effect->target & 1)) {
-        const struct value *old = &machine->registers[effect->target];
-        int32_t offset = (int32_t)effect->offset;
-        if ((!old->size || old->origin == effect->target) &&
-            (offset == effect->offset || effect->size < WORD_SIZE))
-            shortcut = (struct shortcut){SHORTCUT_SET,   is->length,     effect->size,
-                                         effect->target, effect->source, offset};
-    }
-    return shortcut;
-}
-
 enum cost {
     COST_EMULATED,
-    COST_SHORTCUT,
+    COST_SHARED, /* stepped, but a return probe may be there too */
     COST_STEPPED,
     COST_NO_SITE,
 };
@@ -273,8 +249,7 @@ static void choose(const struct placing *placing, const struct entry_plan *plan,
 {
     struct machine machine = {0};
     for (int each = 0; each < REGISTER_COUNT; each++)
-        if (each != REGISTER_IP)
-            machine.registers[each] = (struct value){each, 0, WORD_SIZE};
+        machine.registers[each] = (struct value){each, 0, WORD_SIZE};
 
     struct decoded is;
     uint64_t first = plan->has_stack ? plan->reach : placing->function.start;
@@ -289,10 +264,8 @@ static void choose(const struct placing *placing, const struct entry_plan *plan,
         struct site site;
         struct error later;
         if (site_on(placing, &is, RANK_ENTRY, &site, address == first ? error : &later)) {
-            if (placing->needs.takes_shortcuts)
-                site.shortcut = find_shortcut(&machine, &is, &effect, address == first);
             enum cost cost = is.resumption == RESUME_EMULATED ? COST_EMULATED
-                             : site.shortcut.kind             ? COST_SHORTCUT
+                             : is.flow == FLOW_RETURN         ? COST_SHARED
                                                               : COST_STEPPED;
             if (cost < best->cost &&
                 (best->cost == COST_NO_SITE || has_all_arguments(placing, &machine)))

@@ -61,7 +61,6 @@ bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address,
 enum effect_kind {
     EFFECT_OBSERVABLE, /* it may write memory that others see, or transfer control */
     EFFECT_CLOBBER,    /* it changes no more than flags, vector registers and `written` */
-    EFFECT_NONE,
     EFFECT_SET,   /* target = source + offset, on `size` bytes, zero-extended; source may be none */
     EFFECT_SPILL, /* `size` bytes at sp + offset = source, or something unknown if that is none */
 };
@@ -71,7 +70,6 @@ struct effect {
     enum cpu_register target, source;
     int64_t offset;
     uint8_t size;
-    bool keeps_flags;
     bool may_fault;   /* it reads through a pointer */
     uint32_t written; /* a bit for each enum cpu_register */
 };

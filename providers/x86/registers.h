@@ -60,7 +60,6 @@ enum {
     FLAG_PARITY_BIT = 2,
     FLAG_ZERO_BIT = 6,
     FLAG_SIGN_BIT = 7,
-    FLAG_TRAP_BIT = 8,
     FLAG_OVERFLOW_BIT = 11,
 };
 

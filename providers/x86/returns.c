@@ -50,29 +50,6 @@ static struct guard leaving_guard(const struct placing *placing, const struct fl
     return jump_guard(placing, graph, jump, JUMP_TEST_OUTSIDE, extents, graph->part_count);
 }
 
-static struct shortcut find_shortcut(const struct flow_graph *graph, const struct node *node)
-{
-    struct shortcut shortcut = {.length = node->is.length};
-    const uint8_t *bytes = flow_bytes(graph, node);
-    struct location target;
-    /* At the first instruction, another tracer may be about to replace the return address. */
-    if (node == graph->nodes.items)
-        return shortcut;
-    if (node->is.flow == FLOW_RETURN) {
-        if (bytes[0] == 0xc3 || (bytes[0] == 0xf3 && bytes[1] == 0xc3))
-            shortcut.kind = SHORTCUT_RETURN;
-    } else if (bytes[0] == 0xff && bytes[1] == 0x25) {
-        shortcut.kind = SHORTCUT_JUMP_VIA;
-        shortcut.offset = (int32_t)(node->is.mention - node->is.address);
-    } else if (node->is.flow == FLOW_INDIRECT && node->jump_kind == JUMP_OUT &&
-               instruction_jump_target(bytes, node->is.length, &target) &&
-               target.kind == LOCATION_REGISTER) {
-        shortcut = (struct shortcut){SHORTCUT_SET, node->is.length, WORD_SIZE,
-                                     REGISTER_IP,  target.base,     0};
-    }
-    return shortcut;
-}
-
 static bool plan_node(const struct placing *placing, const struct flow_graph *graph,
                       const struct node *node, struct return_plan *plan, struct error *error)
 {
@@ -91,7 +68,6 @@ static bool plan_node(const struct placing *placing, const struct flow_graph *gr
     } else if (is_indirect && node->jump_kind == JUMP_EITHER) {
         site.guard = leaving_guard(placing, graph, node);
     }
-    site.shortcut = find_shortcut(graph, node);
     site_list *list = node->is.flow == FLOW_RETURN ? &plan->returns : &plan->tail_calls;
     VECTOR_PUSH_IN(placing->arena, list, site);
     return true;
@@ -229,8 +205,7 @@ static void prepend(struct epilogue *epilogue, const struct effect *effect)
     bool is_usual = (uint32_t)effect->offset + 1 <= 2;
     if (effect->kind == EFFECT_SET && effect->source == REGISTER_NONE && is_usual)
         *result = location_constant(size < WORD_SIZE ? (uint32_t)effect->offset : effect->offset);
-    else if (effect->kind == EFFECT_SET && effect->source != REGISTER_NONE &&
-             effect->source != REGISTER_IP && !effect->offset)
+    else if (effect->kind == EFFECT_SET && effect->source != REGISTER_NONE && !effect->offset)
         *result = location_register(effect->source, size, false);
     else
         *result = location_unreadable(NULL);
@@ -279,8 +254,6 @@ static void place_exactly(const struct placing *placing, struct site site,
                           const struct location *arguments, site_list *sites)
 {
     site.arguments = needed_arguments(placing, arguments, &site.argument_count);
-    if (!placing->needs.takes_shortcuts)
-        site.shortcut.kind = SHORTCUT_NONE;
     VECTOR_PUSH_IN(placing->arena, sites, site);
 }
 
@@ -288,8 +261,8 @@ void return_place(const struct placing *placing, const struct return_plan *plan,
 {
     struct flow_graph graph = {0};
     struct search search = {.placing = placing, .graph = &graph, .sites = sites};
-    bool may_move = !placing->needs.exact_place && !placing->needs.takes_shortcuts &&
-                    placing->family_size == 1 && !plan->intruders.count;
+    bool may_move =
+        !placing->needs.exact_place && placing->family_size == 1 && !plan->intruders.count;
     if (may_move && plan->returns.count)
         flow_build(&graph, placing->map, placing->function);
     VECTOR_EACH (site, &plan->returns)

@@ -2,7 +2,6 @@
 
 #include "runtime/bpf/emit/emit.h"
 #include "runtime/bpf/grouping.h"
-#include "runtime/bpf/shortcuts.h"
 #include "runtime/bpf/ticker.h"
 
 #include <bpf/bpf.h>
@@ -16,7 +15,7 @@ struct engine {
     struct links links;
     struct ticker ticker;
     VECTOR(int) programs;
-    int begin, end, shortcuts; /* programs, or 0 */
+    int begin, end; /* programs, or 0 */
     struct binding on_error;
     bool *is_read_early;
     bool keeps_cpu_time;
@@ -190,17 +189,6 @@ static bool prepare_steps(struct engine *engine, const step_list *steps, enum si
     return true;
 }
 
-static bool attach_shortcuts(struct engine *engine, const binding_list *bindings,
-                             struct error *error)
-{
-    VECTOR_EACH (binding, bindings)
-        if (binding->site->shortcut.kind && !engine->shortcuts)
-            engine->shortcuts =
-                engine_load_routine(engine, shortcuts_routine(), SITE_INSTRUCTION, error);
-    return !engine->shortcuts || (engine->shortcuts > 0 &&
-                                  shortcuts_attach(&engine->links, engine->shortcuts, bindings, error));
-}
-
 bool engine_bind(struct engine *engine, const binding_list *bindings, struct error *error)
 {
     VECTOR_EACH (binding, bindings)
@@ -212,7 +200,6 @@ bool engine_bind(struct engine *engine, const binding_list *bindings, struct err
                     prepare_steps(engine, &engine->on_error.steps, SITE_ERROR, error);
     VECTOR_EACH (unit, &units)
         is_bound = is_bound && prepare_steps(engine, &(*unit)->steps, (*unit)->kind, error);
-    is_bound = is_bound && attach_shortcuts(engine, bindings, error);
     VECTOR_EACH (unit, &units)
         is_bound = is_bound && attach_unit(engine, *unit, &arena, error);
     arena_free(&arena);

@@ -71,17 +71,6 @@ bool kernel_lets_probes_write(void)
     return program >= 0 && close(program) == 0;
 }
 
-bool kernel_lets_probes_set_registers(void)
-{
-    const struct bpf_insn code[] = {
-        {.code = BPF_ALU64 | BPF_MOV},
-        {.code = BPF_STX | BPF_MEM | BPF_DW, .dst_reg = BPF_REG_1, .src_reg = BPF_REG_0},
-        {.code = BPF_JMP | BPF_EXIT},
-    };
-    int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", code, COUNT_OF(code), NULL);
-    return program >= 0 && close(program) == 0;
-}
-
 static bool has_capability(int capability)
 {
     struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};

@@ -21,8 +21,6 @@ int kernel_attach_uprobe_multi(int program, const struct uprobe_batch *batch);
 
 /* Whether one link can hold many uprobes, and serves every thread of the process that it names. */
 bool kernel_has_uprobe_multi(void);
-/* See shortcuts.h. */
-bool kernel_lets_probes_set_registers(void);
 bool kernel_has_sleepable_syscall_probes(void);
 /* Whether a program may write to the memory of a process. */
 bool kernel_lets_probes_write(void);

@@ -192,18 +192,6 @@ struct veto_key {
     uint64_t thread, probe;
 };
 
-/* A struct shortcut, in a probe's cookie. */
-union packed_shortcut {
-    uint64_t cookie;
-    struct {
-        int64_t offset : 32;
-        uint64_t place_in_page : 12;
-        uint64_t length : 4;
-        uint64_t is_return : 1, is_indirect : 1, is_narrow : 1;
-        uint64_t target : 5, source : 5; /* REGISTER_COUNT for none */
-    };
-};
-
 struct hold_request {
     uint32_t pid;
     uint32_t ticket;

@@ -2,7 +2,6 @@
 
 #include "lang/support/table.h"
 #include "runtime/bpf/grouping.h"
-#include "runtime/bpf/kernel.h"
 
 struct tallied_description {
     const struct probe_description *description;
@@ -16,7 +15,6 @@ struct matcher {
     struct table seen;          /* from an object and a pid, or 0 for all processes */
     struct table everywhere;    /* the probes that are enabled in all processes */
     struct table needs;         /* by code */
-    bool has_asked_kernel, takes_shortcuts;
     bool has_warned;
 };
 
@@ -164,12 +162,6 @@ static void bind(struct matcher *matcher, struct enabling *enabling, pid_t pid, 
     if (!pid)
         table_put(&matcher->everywhere, &enabling->probe, sizeof(void *), enabling);
     struct site_needs needs = needs_of_steps(&enabling->steps, &matcher->needs, &matcher->arena);
-    if (probe->is_per_process && !matcher->has_asked_kernel) {
-        matcher->has_asked_kernel = true;
-        matcher->takes_shortcuts =
-            !matcher->script->program->options.noshortcuts && kernel_lets_probes_set_registers();
-    }
-    needs.takes_shortcuts = matcher->takes_shortcuts;
     size_t count = 0;
     const struct site *sites = catalog_sites(matcher->script->catalog, probe, &needs, &count);
     for (size_t i = 0; i < count; i++) {
