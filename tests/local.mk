@@ -27,7 +27,7 @@ format:
 	cd $(srcdir) && clang-format -i $(c_files)
 
 lint-format:
-	@cd $(srcdir) && echo $(c_files) | xargs -r clang-format --dry-run --Werror
+	@cd $(srcdir) && echo $(c_files) | xargs -r clang-format --dry-run --Werror --ferror-limit=1
 
 lint-shell:
 	@cd $(srcdir) && echo $(shell_files) | xargs -r shellcheck
