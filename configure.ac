@@ -27,5 +27,11 @@ NEED_LIBRARY([Zydis], [ZydisDecoderDecodeFull])
 NEED_LIBRARY([dwarf], [dwarf_elf_init_b])
 NEED_LIBRARY([iberty], [cplus_demangle])
 
+PKG_CHECK_MODULES([PCRE2], [libpcre2-8])
+PKG_CHECK_MODULES([MONO], [mono-2], [AC_CHECK_HEADER([sys/sdt.h], [have_mono=yes])], [:])
+AS_IF([test "$have_mono" != yes],
+    [AC_MSG_NOTICE([no Mono module: it needs Mono's headers and sys/sdt.h])])
+AM_CONDITIONAL([HAVE_MONO], [test "$have_mono" = yes])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT
