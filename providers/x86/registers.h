@@ -32,6 +32,11 @@ enum {
     USER_CODE_SEGMENT = 0x33
 };
 
+/* In thread_info.status, which is at the start of a task_struct. */
+enum {
+    THREAD_IN_32_BIT_CALL = 2
+};
+
 /* What a conditional jump tests, in the order of its opcodes. Each is followed by its opposite. */
 enum cpu_condition {
     CONDITION_NONE,

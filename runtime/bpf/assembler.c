@@ -171,6 +171,23 @@ void asm_call(struct assembler *a, const char *function)
     put(a, BPF_JMP | BPF_CALL, R0, BPF_PSEUDO_CALL, 0, -1);
 }
 
+void asm_inline(struct assembler *a, const struct function *function)
+{
+    if (a->is_unreachable)
+        return;
+    label end = asm_new_label(a);
+    VECTOR_EACH (relocation, &function->relocations)
+        VECTOR_PUSH_IN(a->arena, &a->function->relocations,
+                       {here(a) + relocation->index, relocation->symbol});
+    VECTOR_EACH (instruction, &function->instructions) {
+        if (instruction->code == (BPF_JMP | BPF_EXIT))
+            put_jump(a, BPF_JA, R0, R0, 0, end);
+        else
+            VECTOR_PUSH_IN(a->arena, &a->function->instructions, *instruction);
+    }
+    asm_place(a, end);
+}
+
 void asm_call_helper(struct assembler *a, enum bpf_func_id helper)
 {
     put(a, BPF_JMP | BPF_CALL, R0, R0, 0, (int32_t)helper);

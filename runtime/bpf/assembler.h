@@ -78,6 +78,8 @@ void asm_store_imm(struct assembler *a, struct address to, int32_t value, unsign
 void asm_atomic(struct assembler *a, struct address to, int operation, enum reg reg, unsigned size);
 
 void asm_call(struct assembler *a, const char *function);
+/* The function's exits lead past its end. It uses the caller's stack and registers as its own. */
+void asm_inline(struct assembler *a, const struct function *function);
 void asm_call_helper(struct assembler *a, enum bpf_func_id helper);
 void asm_return_zero(struct assembler *a);
 

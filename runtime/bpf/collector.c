@@ -108,39 +108,42 @@ static void sweep_buffers(struct collector *collector, enum sweep sweep)
     struct maps *maps = collector->maps;
     for (unsigned buffer = 0; buffer < maps->layout.settings.buffer_count; buffer++)
         sweep_buffer(collector, buffer, sweep);
-    for (size_t kind = 0; sweep != SWEEP_FULL_ONES && kind < COUNT_OF(maps->control->charged); kind++)
+    for (size_t kind = 0; sweep != SWEEP_FULL_ONES && kind < COUNT_OF(maps->control->charged);
+         kind++)
         __atomic_store_n(&maps->control->charged[kind], 0, __ATOMIC_RELAXED);
 }
 
-static void sweep_cell(struct collector *collector, int cell, const struct update *update)
+static void sweep_cell(struct collector *collector, size_t index)
 {
     struct maps *maps = collector->maps;
-    struct {
-        struct tally tally;
-        uint64_t count;
-    } item = {{.size = sizeof item,
-               .kind = ITEM_TALLY,
-               .value_words = 1,
-               .epoch = __atomic_load_n(&maps->control->epoch, __ATOMIC_ACQUIRE),
-               .update = (uintptr_t)update},
-              0};
+    uint64_t count = 0;
     for (unsigned cpu = 0; cpu < maps->layout.cpu_count; cpu++)
-        item.count += __atomic_exchange_n(&maps_cpu(maps, cpu)->cells[cell], 0, __ATOMIC_ACQ_REL);
-    if (!item.count)
+        if (__atomic_load_n(maps_cell_count(maps, cpu, index), __ATOMIC_RELAXED))
+            count += __atomic_exchange_n(maps_cell_count(maps, cpu, index), 0, __ATOMIC_RELAXED);
+    if (!count)
         return;
-    struct chunk *chunk = new_chunk(sizeof item);
-    memcpy(chunk->words, &item, sizeof item);
+    const struct cell *cell = &maps->cells[index];
+    size_t key_words = fields_room(&cell->update->keys, 0) / 8;
+    struct chunk *chunk = new_chunk(sizeof(struct tally) + 8 * (key_words + 1));
+    struct tally *tally = (struct tally *)chunk->words;
+    *tally = (struct tally){.size = (uint32_t)chunk->size,
+                            .kind = ITEM_TALLY,
+                            .value_words = 1,
+                            .epoch = __atomic_load_n(&maps->control->epoch, __ATOMIC_ACQUIRE),
+                            .update = (uintptr_t)cell->update};
+    uint64_t *words = (uint64_t *)(tally + 1);
+    for (size_t i = 0; i < key_words; i++)
+        words[i] = (uintptr_t)cell->probe;
+    words[key_words] = count;
     enqueue(collector, chunk);
 }
 
 void collector_sweep(struct collector *collector)
 {
     sweep_buffers(collector, SWEEP_EVERYTHING);
-    for (int cell = 0; cell < CELL_COUNT; cell++) {
-        const struct update *update = __atomic_load_n(&collector->maps->cells[cell], __ATOMIC_ACQUIRE);
-        if (update)
-            sweep_cell(collector, cell, update);
-    }
+    size_t cell_count = __atomic_load_n(&collector->maps->cells_used, __ATOMIC_ACQUIRE);
+    for (size_t cell = 0; cell < cell_count; cell++)
+        sweep_cell(collector, cell);
 }
 
 static void *run(void *context)

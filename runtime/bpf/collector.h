@@ -14,8 +14,7 @@ struct chunk {
 };
 
 /* Sweeps every `period` nanoseconds, and signals the eventfd `on_end` when tracing has ended. */
-struct collector *collector_new(struct maps *maps, int64_t period, int on_end,
-                                struct error *error);
+struct collector *collector_new(struct maps *maps, int64_t period, int on_end, struct error *error);
 void collector_free(struct collector *collector);
 
 /* Any thread may call the rest. */

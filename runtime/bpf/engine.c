@@ -8,6 +8,11 @@
 #include <bpf/libbpf.h>
 #include <unistd.h>
 
+enum {
+    LONGEST_INLINED_STRSIZE = 1024,
+    MOST_INLINED_PROGRAMS = 16,
+};
+
 struct engine {
     const struct program *program;
     struct maps *maps;
@@ -86,12 +91,13 @@ int engine_load_routine(struct engine *engine, const char *name, enum site_kind 
     return load(engine, &(struct link_request){.functions = {&routine, 1, 1}}, kind, error);
 }
 
-static int load_unit(struct engine *engine, const struct unit *unit, struct error *error)
+static int load_unit(struct engine *engine, const struct unit *unit, bool may_inline,
+                     struct error *error)
 {
     struct arena arena = {0};
     struct site_table sites = site_table_build(unit, engine->program->options.strsize, &arena);
-    struct emit_request emit = {unit, engine->program, engine->maps, sites.mask,
-                                engine->is_read_early};
+    struct emit_request emit = {unit,       engine->program,       engine->maps, engine->linker,
+                                sites.mask, engine->is_read_early, may_inline};
     struct link_request link = {
         .sites = sites.bytes, .sites_size = sites.size, .sites_mask = sites.mask};
     int program = emit_unit(&emit, &arena, &link.functions, error)
@@ -99,6 +105,18 @@ static int load_unit(struct engine *engine, const struct unit *unit, struct erro
                       : -1;
     arena_free(&arena);
     return program;
+}
+
+/* Inlining multiplies the verifier's work, by an amount that only the verifier can tell. */
+static int load_fastest(struct engine *engine, const struct unit *unit, struct error *error)
+{
+    bool fires_often =
+        unit->kind != SITE_BEGIN && unit->kind != SITE_END && unit->kind != SITE_TICK;
+    int program = -1;
+    if (fires_often && engine->program->options.strsize <= LONGEST_INLINED_STRSIZE &&
+        engine->programs.count < MOST_INLINED_PROGRAMS)
+        program = load_unit(engine, unit, true, error);
+    return program >= 0 ? program : load_unit(engine, unit, false, error);
 }
 
 /* One link serves each run of rows in the same object. */
@@ -134,7 +152,7 @@ static bool attach_unit(struct engine *engine, struct unit *unit, struct arena *
     struct links *links = &engine->links;
     unit->on_error = engine->on_error.probe ? &engine->on_error : NULL;
     unit->pid_is_certain = unit->pid && links_filter_exactly(links);
-    int program = load_unit(engine, unit, error);
+    int program = load_fastest(engine, unit, error);
     if (program < 0)
         return false;
     switch (unit->kind) {
@@ -174,8 +192,9 @@ static bool prepare_steps(struct engine *engine, const step_list *steps, enum si
     VECTOR_EACH (step, steps) {
         const struct place *place = &step->code->clause->place;
         if (!layout_fits(&engine->maps->layout, step->code))
-            return fail(error, "%s:%u: this clause needs more memory for a newly loaded library than "
-                               "was set aside; start dtracy once it is loaded",
+            return fail(error,
+                        "%s:%u: this clause needs more memory for a newly loaded library than "
+                        "was set aside; start dtracy once it is loaded",
                         place->file, place->line);
         VECTOR_EACH (instruction, &step->code->instructions) {
             if (instruction->opcode == OP_RECORD && kind != SITE_END)
@@ -219,7 +238,8 @@ bool engine_begin(struct engine *engine, struct error *error)
 
 bool engine_activate(struct engine *engine, struct error *error)
 {
-    return !__sync_bool_compare_and_swap(&engine->maps->control->phase, PHASE_BEGIN, PHASE_TRACING) ||
+    return !__sync_bool_compare_and_swap(&engine->maps->control->phase, PHASE_BEGIN,
+                                         PHASE_TRACING) ||
            ticker_start(&engine->ticker, error);
 }
 

@@ -10,7 +10,7 @@ typedef VECTOR(const struct code *) code_list;
 struct engine_request {
     const struct program *program;
     struct kernel_types *kernel_types;
-    code_list codes; /* all that is known of what may run */
+    code_list codes;    /* all that is known of what may run */
     bool is_concurrent; /* as in struct layout_request, and likewise the next two */
     bool expects_more;
     bool wants_origins;

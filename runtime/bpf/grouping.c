@@ -44,9 +44,9 @@ struct site_needs needs_of_steps(const step_list *steps, struct table *known, st
 
 static void describe_location(word_list *key, size_t index, const struct location *location)
 {
-    const int64_t words[] = {(int64_t)index,  location->kind,  location->size,
+    const int64_t words[] = {(int64_t)index,      location->kind,  location->size,
                              location->is_signed, location->shift, location->scale,
-                             location->base,  location->index, location->offset};
+                             location->base,      location->index, location->offset};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         VECTOR_PUSH(key, words[i]);
 }

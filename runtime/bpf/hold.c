@@ -86,7 +86,8 @@ bool hold_watch(struct hold *hold, const struct object *object, pid_t pid, struc
     uint64_t offset = 0;
     if (!hook || !object_file_offset(object, hook->address, &offset))
         return true;
-    uint64_t distance = debug ? debug->address + offsetof(struct r_debug, r_state) - hook->address : 0;
+    uint64_t distance =
+        debug ? debug->address + offsetof(struct r_debug, r_state) - hook->address : 0;
     struct uprobe_batch batch = {.offsets = &offset, .cookies = &distance, .count = 1, .pid = pid};
     return links_add_uprobes(engine_links(hold->engine), hold->program, object, batch, error);
 }

@@ -2,10 +2,10 @@
  * Holds a thread in the dynamic loader, after it has mapped new libraries and before it runs any of
  * their code, so that their probes are attached from the first firing.
  *
- * The thread waits inside a probe on the loader's debugger hook. No signal or ptrace is involved, so
- * the process cannot tell and other threads run on. It watches a robust mutex that the tracer holds:
- * when the tracer dies the kernel marks the mutex, and the thread goes on at once. It also gives up
- * after ten seconds, and then nobody waits until the tracer is heard from again.
+ * The thread waits inside a probe on the loader's debugger hook. No signal or ptrace is involved,
+ * so the process cannot tell and other threads run on. It watches a robust mutex that the tracer
+ * holds: when the tracer dies the kernel marks the mutex, and the thread goes on at once. It also
+ * gives up after ten seconds, and then nobody waits until the tracer is heard from again.
  */
 #pragma once
 

@@ -10,6 +10,8 @@
 /* Kernels refuse larger storage for a thread from inside a probe. */
 #define MOST_THREAD_STORAGE (4 * KB - 256)
 #define BLOB_SLACK 144ULL
+#define CELLS_PER_CPU 4096
+#define ELEMENT_SLOTS 2048
 #define USUAL_BUFFER_SIZE (128 * KB)
 /* Sizes below DTrace's defaults ask for a limit, and sizes above them for more room. */
 #define DTRACE_BUFSIZE (4 * MB)
@@ -57,6 +59,7 @@ static void plan_variables(struct layout *layout, const struct layout_request *r
     const struct program *program = request->program;
     uint64_t largest_charge = 8;
     bool has_blobs = false;
+    bool has_words = false;
     settings->thread_size = sizeof(struct thread_header);
     /* Scalars go first, since the thread's storage is quickest and may not hold everything. */
     for (int blobs = 0; blobs < 2; blobs++) {
@@ -66,6 +69,7 @@ static void plan_variables(struct layout *layout, const struct layout_request *r
                 continue;
             place_variable(layout, variable);
             has_blobs |= blobs;
+            has_words |= !blobs && variable->keys.count;
             uint64_t charge = fields_charge(&variable->keys, program->options.strsize) +
                               layout->placements[variable->index].size;
             largest_charge = GREATER(largest_charge, variable->keys.count ? charge : 0);
@@ -76,8 +80,10 @@ static void plan_variables(struct layout *layout, const struct layout_request *r
     uint64_t asked = (uint64_t)program->options.dynvarsize;
     uint64_t usual = request->is_concurrent ? 1 << 20 : 1 << 14;
     settings->element_capacity = GREATER(asked / largest_charge, 1);
-    if (!asked || asked >= DTRACE_DYNVARSIZE)
-        settings->element_capacity = LESSER(GREATER(settings->element_capacity, usual), 1 << 26);
+    if (asked && asked < DTRACE_DYNVARSIZE)
+        return;
+    settings->element_capacity = LESSER(GREATER(settings->element_capacity, usual), 1 << 26);
+    settings->slot_count = has_words ? ELEMENT_SLOTS : 0;
 }
 
 static void plan_frame(struct layout *layout, const struct layout_request *request)
@@ -137,10 +143,14 @@ static bool plan_memory(struct layout *layout, const struct layout_request *requ
     uint64_t end = CONTROL_REFERENCE;
     take(&end, sizeof(struct control));
     settings->cpus = take(&end, (settings->cpu_mask + 1) * sizeof(struct cpu_state));
+    settings->cell_count = request->is_concurrent ? CELLS_PER_CPU : 0;
+    settings->cells = take(&end, (settings->cpu_mask + 1) * settings->cell_count * 8);
     settings->buffer_states = take(&end, settings->buffer_count * sizeof(struct buffer_state));
+    settings->slots = take(&end, settings->slot_count * sizeof(struct element_slot));
     settings->speculations = take(&end, 8 * settings->speculation_count);
     settings->blank = take(&end, GREATER(settings->blob_size, 2 * BLOB_SLACK));
-    settings->constants = take(&end, program->constants.count + (request->expects_more ? 64 * KB : 0));
+    settings->constants =
+        take(&end, program->constants.count + (request->expects_more ? 64 * KB : 0));
     settings->globals = take(&end, program->globals_size);
     settings->frames = end;
 

@@ -7,8 +7,8 @@
 struct layout_request {
     const struct program *program;
     struct code_sizes sizes;
-    bool is_concurrent;    /* probes may fire in threads other than the tracer's */
-    bool expects_more;     /* code may be compiled later, for probes that are not there yet */
+    bool is_concurrent; /* probes may fire in threads other than the tracer's */
+    bool expects_more;  /* code may be compiled later, for probes that are not there yet */
     bool wants_origins;
     unsigned cpu_count;
 };

@@ -36,7 +36,8 @@ static void add_relocations(struct arena *arena, struct table *functions, Elf *o
                             Elf_Scn *section)
 {
     const Elf64_Shdr *header = elf64_getshdr(section);
-    struct function *function = table_get_name(functions, section_name(object, header->sh_info) + 2);
+    struct function *function =
+        table_get_name(functions, section_name(object, header->sh_info) + 2);
     Elf_Scn *symbol_section = elf_getscn(object, header->sh_link);
     const Elf64_Sym *symbols = elf_getdata(symbol_section, NULL)->d_buf;
     const Elf64_Rel *relocations = elf_getdata(section, NULL)->d_buf;

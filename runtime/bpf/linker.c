@@ -32,7 +32,7 @@ struct image {
     VECTOR(struct bpf_insn) code;
     function_list functions;
     VECTOR(struct bpf_func_info) starts; /* by function */
-    struct table included;                /* from a name to the function's start */
+    struct table included;               /* from a name to the function's start */
     int sites;
 };
 
@@ -77,11 +77,13 @@ static uint32_t include(struct image *image, const struct function *function)
     uint32_t start = (uint32_t)image->code.count;
     size_t count = function->instructions.count;
     VECTOR_RESERVE(&image->code, start + count);
-    memcpy(image->code.items + start, function->instructions.items, count * sizeof(struct bpf_insn));
+    memcpy(image->code.items + start, function->instructions.items,
+           count * sizeof(struct bpf_insn));
     image->code.count += count;
     VECTOR_PUSH_IN(&image->arena, &image->functions, function);
     VECTOR_PUSH_IN(&image->arena, &image->starts, {.insn_off = start});
-    table_put_name(&image->included, function->name, arena_copy(&image->arena, &start, sizeof start));
+    table_put_name(&image->included, function->name,
+                   arena_copy(&image->arena, &start, sizeof start));
     return start;
 }
 
@@ -202,17 +204,17 @@ static struct btf *describe_functions(struct image *image)
     for (size_t i = 0; i < image->functions.count; i++) {
         const struct function *function = image->functions.items[i];
         bool is_global = function->parameter_count != NOT_VERIFIED_ALONE;
-        image->starts.items[i].type_id =
-            (uint32_t)btf__add_func(btf, function->name, is_global ? BTF_FUNC_GLOBAL : BTF_FUNC_STATIC,
-                                    prototypes[is_global ? function->parameter_count : 0]);
+        image->starts.items[i].type_id = (uint32_t)btf__add_func(
+            btf, function->name, is_global ? BTF_FUNC_GLOBAL : BTF_FUNC_STATIC,
+            prototypes[is_global ? function->parameter_count : 0]);
     }
     return btf;
 }
 
 static int load(const struct image *image, const struct bpf_prog_load_opts *options)
 {
-    return bpf_prog_load(image->request->type, "dtracy", "GPL", image->code.items, image->code.count,
-                         (struct bpf_prog_load_opts *)options);
+    return bpf_prog_load(image->request->type, "dtracy", "GPL", image->code.items,
+                         image->code.count, (struct bpf_prog_load_opts *)options);
 }
 
 static void explain_rejection(const struct image *image, struct bpf_prog_load_opts *options,
@@ -220,13 +222,15 @@ static void explain_rejection(const struct image *image, struct bpf_prog_load_op
 {
     int cause = errno;
     if (cause == E2BIG) {
-        fail(error, "the clauses of one probe are too long for the kernel; use fewer or shorter ones");
+        fail(error,
+             "the clauses of one probe are too long for the kernel; use fewer or shorter ones");
         return;
     }
     VECTOR_EACH (instruction, &image->code) {
         if (calls_helper(instruction, BPF_FUNC_probe_write_user) && !kernel_lets_probes_write()) {
-            fail(error, "copyout() and copyoutstr() need CAP_SYS_ADMIN, and a kernel that is not in "
-                        "lockdown (as it is under Secure Boot)");
+            fail(error,
+                 "copyout() and copyoutstr() need CAP_SYS_ADMIN, and a kernel that is not in "
+                 "lockdown (as it is under Secure Boot)");
             return;
         }
     }
@@ -239,11 +243,13 @@ static void explain_rejection(const struct image *image, struct bpf_prog_load_op
     if (cause == EPERM || !length)
         kernel_refused(error, "load an eBPF program");
     else
-        fail(error,
-             "the kernel rejected a program (%s). dtracy needs Linux 6.1 or later with BTF; on such "
-             "a kernel this is a fault of dtracy's, so please report it:\n%s",
-             strerror(cause), options->log_buf + length - LESSER(length, LOG_TAIL));
-    if (getenv("DTRACY_LOG")) fputs(options->log_buf, stderr);
+        fail(
+            error,
+            "the kernel rejected a program (%s). dtracy needs Linux 6.1 or later with BTF; on such "
+            "a kernel this is a fault of dtracy's, so please report it:\n%s",
+            strerror(cause), options->log_buf + length - LESSER(length, LOG_TAIL));
+    if (getenv("DTRACY_LOG"))
+        fputs(options->log_buf, stderr);
     free(options->log_buf);
 }
 
@@ -257,7 +263,8 @@ static int load_image(struct image *image, struct error *error)
         LIBBPF_OPTS(bpf_prog_load_opts, options, .prog_btf_fd = (uint32_t)btf__fd(btf),
                     .expected_attach_type = image->request->attach_type,
                     .prog_flags = settle_sleeping(image) ? BPF_F_SLEEPABLE : 0,
-                    .func_info = image->starts.items, .func_info_cnt = (uint32_t)image->starts.count,
+                    .func_info = image->starts.items,
+                    .func_info_cnt = (uint32_t)image->starts.count,
                     .func_info_rec_size = sizeof(struct bpf_func_info));
         program = load(image, &options);
         if (program < 0)

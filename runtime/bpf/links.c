@@ -109,8 +109,10 @@ bool links_add_tracepoint(struct links *links, int program, const char *event, s
     if (keep(links, bpf_raw_tracepoint_open(event, program)))
         return true;
     if (errno == ENOENT)
-        return fail(error, "this kernel has no '%s' tracepoint (CONFIG_FTRACE_SYSCALLS, "
-                           "CONFIG_TRACEPOINTS)", event);
+        return fail(error,
+                    "this kernel has no '%s' tracepoint (CONFIG_FTRACE_SYSCALLS, "
+                    "CONFIG_TRACEPOINTS)",
+                    event);
     return kernel_refused(error, "attach to a tracepoint");
 }
 
@@ -122,7 +124,8 @@ bool links_add_sampling(struct links *links, int program, uint64_t interval, uns
                                              .config = PERF_COUNT_SW_CPU_CLOCK,
                                              .sample_period = interval};
         /* ENODEV is a CPU that is offline. */
-        if (!link_event(links, program, open_event(&attributes, -1, (int)cpu), 0) && errno != ENODEV)
+        if (!link_event(links, program, open_event(&attributes, -1, (int)cpu), 0) &&
+            errno != ENODEV)
             return kernel_refused(error, "start a profiling timer");
     }
     return true;
@@ -131,7 +134,8 @@ bool links_add_sampling(struct links *links, int program, uint64_t interval, uns
 static void *close_some(void *context)
 {
     struct links *links = context;
-    for (int64_t next; (next = (int64_t)__atomic_sub_fetch(&links->fds.count, 1, __ATOMIC_RELAXED)) >= 0;)
+    for (int64_t next;
+         (next = (int64_t)__atomic_sub_fetch(&links->fds.count, 1, __ATOMIC_RELAXED)) >= 0;)
         close(links->fds.items[next]);
     return NULL;
 }

@@ -1,6 +1,7 @@
 libdtracy_a_SOURCES += \
 	runtime/bpf/assembler.c runtime/bpf/assembler.h \
 	runtime/bpf/collector.c runtime/bpf/collector.h \
+	runtime/bpf/emit/calls.c \
 	runtime/bpf/emit/clauses.c \
 	runtime/bpf/emit/context.c \
 	runtime/bpf/emit/emit.h \

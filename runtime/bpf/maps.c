@@ -29,8 +29,8 @@ static int create_elements(const char *name, uint64_t size, const struct setting
     LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_NO_PREALLOC);
     /* Routines name the map of blobs also in a script that has none. */
     return bpf_map_create(BPF_MAP_TYPE_HASH, name, sizeof(struct element_key),
-                          (uint32_t)GREATER(size, 8), size ? (uint32_t)settings->element_capacity : 1,
-                          &options);
+                          (uint32_t)GREATER(size, 8),
+                          size ? (uint32_t)settings->element_capacity : 1, &options);
 }
 
 static int create_thread_storage(uint64_t size)
@@ -109,10 +109,12 @@ static bool open_memory(struct maps *maps, struct error *error)
     int map = maps_fd(maps, MAP_memory, error);
     if (map < 0)
         return false;
-    void *memory = mmap(NULL, settings->memory_mask + 1, PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
+    void *memory =
+        mmap(NULL, settings->memory_mask + 1, PROT_READ | PROT_WRITE, MAP_SHARED, map, 0);
     if (memory == MAP_FAILED)
         return fail_errno(error, "cannot map the script's memory");
     maps->memory = memory;
+    maps->cells = ARENA_ARRAY(&maps->arena, struct cell, settings->cell_count);
     maps->control = (struct control *)(maps->memory + CONTROL_REFERENCE);
     if (getentropy(maps->control->digest_seed, sizeof maps->control->digest_seed))
         return fail_errno(error, "cannot get random bytes");
@@ -159,15 +161,20 @@ bool maps_add_constants(struct maps *maps, const struct program *program, struct
     return true;
 }
 
-int maps_claim_cell(struct maps *maps, const struct update *update)
+int64_t maps_add_cells(struct maps *maps, const struct cell *cells, size_t count)
 {
-    for (int cell = 0; cell < CELL_COUNT; cell++) {
-        if (!maps->cells[cell])
-            __atomic_store_n(&maps->cells[cell], update, __ATOMIC_RELEASE);
-        if (maps->cells[cell] == update)
-            return cell;
-    }
-    return -1;
+    size_t first = maps->cells_used;
+    if (count > maps->layout.settings.cell_count - first)
+        return -1;
+    memcpy(maps->cells + first, cells, count * sizeof *cells);
+    __atomic_store_n(&maps->cells_used, first + count, __ATOMIC_RELEASE);
+    return (int64_t)first;
+}
+
+uint64_t *maps_cell_count(const struct maps *maps, unsigned cpu, size_t cell)
+{
+    const struct settings *settings = &maps->layout.settings;
+    return (uint64_t *)(maps->memory + settings->cells) + cpu * settings->cell_count + cell;
 }
 
 struct cpu_state *maps_cpu(const struct maps *maps, unsigned cpu)

@@ -18,7 +18,13 @@ enum map {
 #define X(name, is_value) MAP_##name,
     MAPS(X)
 #undef X
-        MAP_COUNT
+    MAP_COUNT
+};
+
+/* What one cell of each CPU counts. */
+struct cell {
+    const struct update *update;
+    const struct probe *probe; /* for the keys that name it */
 };
 
 struct maps {
@@ -28,7 +34,8 @@ struct maps {
     char *memory;
     struct control *control;
     size_t constants_size;
-    const struct update *cells[CELL_COUNT]; /* what each of a CPU's cells counts */
+    struct cell *cells;
+    size_t cells_used;
 };
 
 struct maps *maps_new(const struct layout_request *request, struct error *error);
@@ -42,8 +49,9 @@ int maps_new_table(const void *bytes, size_t size, struct error *error);
 /* Copies the constants that the program has gained. */
 bool maps_add_constants(struct maps *maps, const struct program *program, struct error *error);
 
-/* The cell that counts for an update, or -1 if none is left. */
-int maps_claim_cell(struct maps *maps, const struct update *update);
+/* Gives the index of the first of them, or -1 if too few are left. */
+int64_t maps_add_cells(struct maps *maps, const struct cell *cells, size_t count);
+uint64_t *maps_cell_count(const struct maps *maps, unsigned cpu, size_t cell);
 
 struct cpu_state *maps_cpu(const struct maps *maps, unsigned cpu);
 struct buffer_state *maps_buffer_state(const struct maps *maps, unsigned buffer);

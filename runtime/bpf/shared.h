@@ -18,37 +18,42 @@
 #include "runtime/wire.h"
 
 /* X(name): constants that the linker puts into the routines. References unless they say more. */
-#define SETTINGS(X)                                                                     \
-    X(strsize)                                                                          \
-    X(memory_mask)                                                                      \
-    X(reach) /* the slack: how many bytes past a masked reference exist */              \
-    X(cpu_mask)                                                                         \
-    X(cpus)                                                                             \
-    X(buffer_states)                                                                    \
-    X(speculations)                                                                     \
-    X(speculation_count)                                                                \
-    X(blank) /* zeroes, as many as a blob has */                                        \
-    X(constants)                                                                        \
-    X(globals)                                                                          \
-    X(frames)                                                                           \
-    X(frame_count)                                                                      \
-    X(frame_size)                                                                       \
-    X(spills_offset) /* the *_offset settings are within a frame, in this order */      \
-    X(locals_offset)                                                                    \
-    X(temporaries_offset)                                                               \
-    X(key_offset)                                                                       \
-    X(record_offset)                                                                    \
-    X(scratch_offset)                                                                   \
-    X(scratch_size)                                                                     \
-    X(buffer_count)                                                                     \
-    X(buffer_size)                                                                      \
-    X(record_budget) /* see `charged` in struct control; 0 for none */                  \
-    X(tally_budget)                                                                     \
-    X(records_have_origin)                                                              \
-    X(thread_size)                                                                      \
-    X(blob_size)                                                                        \
-    X(element_capacity)                                                                 \
-    X(pid_namespace) /* the inode number of the tracer's, or 0 if it is the first one */ \
+#define SETTINGS(X)                                                                              \
+    X(strsize)                                                                                   \
+    X(memory_mask)                                                                               \
+    X(reach) /* the slack: how many bytes past a masked reference exist */                       \
+    X(cpu_mask)                                                                                  \
+    X(cpus)                                                                                      \
+    X(cells) /* for each CPU: counts whose key is known or is the probe, and which need no lease \
+              */                                                                                 \
+    X(cell_count)                                                                                \
+    X(buffer_states)                                                                             \
+    X(speculations)                                                                              \
+    X(speculation_count)                                                                         \
+    X(blank) /* zeroes, as many as a blob has */                                                 \
+    X(constants)                                                                                 \
+    X(globals)                                                                                   \
+    X(frames)                                                                                    \
+    X(frame_count)                                                                               \
+    X(frame_size)                                                                                \
+    X(spills_offset) /* the *_offset settings are within a frame, in this order */               \
+    X(locals_offset)                                                                             \
+    X(temporaries_offset)                                                                        \
+    X(key_offset)                                                                                \
+    X(record_offset)                                                                             \
+    X(scratch_offset)                                                                            \
+    X(scratch_size)                                                                              \
+    X(buffer_count)                                                                              \
+    X(buffer_size)                                                                               \
+    X(record_budget) /* see `charged` in struct control; 0 for none */                           \
+    X(tally_budget)                                                                              \
+    X(records_have_origin)                                                                       \
+    X(thread_size)                                                                               \
+    X(blob_size)                                                                                 \
+    X(slots)                                                                                     \
+    X(slot_count)                                                                                \
+    X(element_capacity)                                                                          \
+    X(pid_namespace) /* the inode number of the tracer's, or 0 if it is the first one */         \
     X(sites_mask)    /* of the program being linked */
 
 struct settings {
@@ -61,7 +66,6 @@ enum {
     CACHE_LINE = 64,
     CONTROL_REFERENCE = CACHE_LINE, /* the zeroes before it are the NULL string */
     HOLD_SLOTS = 256,
-    CELL_COUNT = 31,
     WINDOW_SIZE = 128,
     ERROR_ARGUMENT_COUNT = 6,
     /* A buffer starts with its tallies' hash index, which takes this share of it. */
@@ -93,7 +97,6 @@ struct control {
     /* A small bufsize or aggsize is a budget between two sweeps, counted in DTrace's sizes. */
     uint64_t charged[2]; /* by DROP_RECORD and DROP_AGGREGATION */
 
-
     /* See hold.h. */
     _Alignas(CACHE_LINE) uint64_t tracer_lock[8]; /* a robust mutex; its first word is the futex */
     uint32_t tracer_pid;
@@ -104,9 +107,8 @@ struct control {
 };
 
 struct cpu_state {
-    uint64_t buffer;            /* the one to try first */
-    uint64_t cells[CELL_COUNT]; /* counts that have no key, and need no lease */
-    _Alignas(CACHE_LINE) uint64_t switched_at;
+    _Alignas(CACHE_LINE) uint64_t buffer; /* the one to try first */
+    uint64_t switched_at;
 };
 
 enum lease {
@@ -127,6 +129,22 @@ struct element_key {
     uint32_t tid;
     uint64_t words[2]; /* the keys, or a digest of them */
 };
+
+/*
+ * Elements that are words try a slot in the script's memory first, which is several times quicker
+ * than a map. Each key has one slot, and goes to the map when that is in use. The state counts
+ * those keys, and a slot is only ever filled while it has none, so no key is in both places.
+ */
+struct element_slot {
+    _Alignas(CACHE_LINE) uint64_t state;
+    struct element_key key;
+    uint64_t value;
+};
+
+#define SLOT_FILLING 1ULL
+#define SLOT_FULL 2ULL
+#define SLOT_ONE_IN_MAP 4ULL
+#define SLOT_ONE_FILL (1ULL << 32) /* so that a reader can tell that it was refilled */
 
 /* The start of a frame. */
 struct frame {
@@ -164,7 +182,7 @@ struct thread_header {
 
 /* What a program knows of one of its sites. Texts and clause flags are offsets in the same map. */
 struct site_row {
-    uint64_t probe;
+    _Alignas(CACHE_LINE) uint64_t probe;
     int64_t value;
     uint32_t id;
     uint32_t clauses; /* a byte for each clause of the program: whether this site runs it */

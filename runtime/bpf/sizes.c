@@ -61,7 +61,8 @@ void sizes_include(struct code_sizes *sizes, const struct code *code, int64_t st
         else if (names_variable(instruction->opcode))
             key = EXTRA_WORDS + fields_room(&instruction->variable->keys, strsize);
         else if (instruction->opcode == OP_CALL)
-            sizes->allocates |= (routine_info(instruction->routine)->traits & ROUTINE_ALLOCATES) != 0;
+            sizes->allocates |=
+                (routine_info(instruction->routine)->traits & ROUTINE_ALLOCATES) != 0;
         sizes->key = GREATER(sizes->key, key);
     }
     if (code->register_count > MACHINE_REGISTERS)

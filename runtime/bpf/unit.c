@@ -54,8 +54,8 @@ struct site_table site_table_build(const struct unit *unit, int64_t strsize, str
         const struct binding *binding = i < unit->rows.count ? unit->rows.items[i] : unit->on_error;
         if (!binding)
             continue;
-        struct site_row row = {(uintptr_t)binding->probe, binding->site->value, binding->probe->id,
-                               0, {0}};
+        struct site_row row = {
+            (uintptr_t)binding->probe, binding->site->value, binding->probe->id, 0, {0}};
         for (int part = PART_PROVIDER; part <= PART_NAME; part++)
             row.parts[part] = add_text(&builder, binding->probe->parts[part]);
         if (unit->rows_choose_steps)
@@ -64,7 +64,8 @@ struct site_table site_table_build(const struct unit *unit, int64_t strsize, str
     }
 
     struct site_table table = {.mask = (1ULL << (64 - __builtin_clzll(builder.bytes.count))) - 1};
-    table.size = ROUND_UP(table.mask + 1 + sizeof(struct site_row) + STRING_ROOM((size_t)strsize), 8);
+    table.size =
+        ROUND_UP(table.mask + 1 + sizeof(struct site_row) + STRING_ROOM((size_t)strsize), 8);
     table.bytes = memcpy(arena_alloc(arena, table.size), builder.bytes.items, builder.bytes.count);
     VECTOR_FREE(&builder.bytes);
     table_free(&builder.texts);

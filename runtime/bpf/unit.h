@@ -28,10 +28,10 @@ struct unit {
     step_list steps;
     /* A site's row has its index here; that of a system call is the call's number. */
     VECTOR(const struct binding *) rows;
-    const struct site *model; /* where the arguments are */
-    bool rows_choose_steps;   /* a row runs only those of the steps that its binding has */
-    pid_t pid;                /* as in the bindings */
-    bool pid_is_certain;      /* the kernel runs the program for no other process */
+    const struct site *model;       /* where the arguments are */
+    bool rows_choose_steps;         /* a row runs only those of the steps that its binding has */
+    pid_t pid;                      /* as in the bindings */
+    bool pid_is_certain;            /* the kernel runs the program for no other process */
     const struct binding *on_error; /* or NULL */
 };
 

@@ -80,7 +80,8 @@ void arguments_print_help(FILE *out)
           out);
 }
 
-static bool apply_flag(struct arguments *arguments, int key, const char *value, struct error *error);
+static bool apply_flag(struct arguments *arguments, int key, const char *value,
+                       struct error *error);
 
 static bool apply_option(struct arguments *arguments, const char *setting, struct error *error)
 {
@@ -192,7 +193,8 @@ static bool parse_flags(struct arguments *arguments, word_list *words, struct er
         if (is_letter(flag) && flag->value)
             letters[letter_count++] = ':';
     }
-    for (int key; (key = getopt_long((int)words->count, words->items, letters, names, NULL)) != -1;) {
+    for (int key;
+         (key = getopt_long((int)words->count, words->items, letters, names, NULL)) != -1;) {
         char letter[] = {'-', (char)optopt, 0};
         const char *given = optopt && optopt < FLAG_HELP ? letter : words->items[optind - 1];
         if (key == ':')

@@ -59,14 +59,16 @@ static int input_for_preprocessor(const char *path, const text_buffer *text)
 static string_list preprocessor_command(struct arena *arena, const struct arguments *arguments,
                                         const char *path)
 {
-    static const char *const always[] = {"-D__SUNW_D=1", "-D__SUNW_D_64", "-D__SUNW_D_VERSION=0x02000000",
-                                         "-U__GNUC__",   "-Wno-all",      "-iquote"};
+    static const char *const always[] = {
+        "-D__SUNW_D=1", "-D__SUNW_D_64", "-D__SUNW_D_VERSION=0x02000000",
+        "-U__GNUC__",   "-Wno-all",      "-iquote"};
     string_list command = {0};
     VECTOR_PUSH_IN(arena, &command, arguments->preprocessor);
     for (size_t i = 0; i < COUNT_OF(always); i++)
         VECTOR_PUSH_IN(arena, &command, always[i]);
     const char *slash = strrchr(path, '/');
-    VECTOR_PUSH_IN(arena, &command, slash ? arena_strndup(arena, path, (size_t)(slash + 1 - path)) : ".");
+    VECTOR_PUSH_IN(arena, &command,
+                   slash ? arena_strndup(arena, path, (size_t)(slash + 1 - path)) : ".");
     VECTOR_EACH (flag, &arguments->preprocessor_flags)
         VECTOR_PUSH_IN(arena, &command, *flag);
     VECTOR_PUSH_IN(arena, &command, NULL);
@@ -87,7 +89,8 @@ static bool preprocess(const struct arguments *arguments, const char *path, text
     pid_t pid = 0;
     int status = 0;
     text->count = 0;
-    errno = posix_spawnp(&pid, command.items[0], &files, NULL, (char *const *)command.items, environ);
+    errno =
+        posix_spawnp(&pid, command.items[0], &files, NULL, (char *const *)command.items, environ);
     bool has_run = !errno && waitpid(pid, &status, 0) == pid && lseek(output, 0, SEEK_SET) == 0 &&
                    read_all(output, text);
     if (!has_run)
@@ -105,11 +108,12 @@ static bool parse_file(struct script *script, const struct arguments *arguments,
                        bool uses_cpp, struct error *error)
 {
     text_buffer text = {0};
-    bool is_parsed =
-        read_script(path, &text, error) && (!uses_cpp || preprocess(arguments, path, &text, error)) &&
-        compiler_parse(script->compiler,
-                       &(struct compiler_input){path, text.items, text.count, true, uses_cpp, PART_NAME},
-                       error);
+    bool is_parsed = read_script(path, &text, error) &&
+                     (!uses_cpp || preprocess(arguments, path, &text, error)) &&
+                     compiler_parse(script->compiler,
+                                    &(struct compiler_input){path, text.items, text.count, true,
+                                                             uses_cpp, PART_NAME},
+                                    error);
     VECTOR_FREE(&text);
     return is_parsed;
 }
@@ -154,11 +158,13 @@ static bool parse_by_id(struct script *script, const char *text, struct error *e
         found = (*probe)->id == id ? *probe : found;
     VECTOR_FREE(&probes);
     if (!found)
-        return is_listed && fail(error, "no probe has the id %lu; name a process's probes with -n", id);
+        return is_listed &&
+               fail(error, "no probe has the id %lu; name a process's probes with -n", id);
 
     struct arena arena = {0};
     const char *const *parts = found->parts;
-    const char *clause = arena_printf(&arena, "%s:%s:%s:%s %s", parts[0], parts[1], parts[2], parts[3], rest);
+    const char *clause =
+        arena_printf(&arena, "%s:%s:%s:%s %s", parts[0], parts[1], parts[2], parts[3], rest);
     bool is_parsed = parse_text(script, text, clause, PART_NAME, error);
     arena_free(&arena);
     return is_parsed;
@@ -172,6 +178,7 @@ bool inputs_parse(struct script *script, const struct arguments *arguments,
         return parse_file(script, arguments, input->text, arguments->options.cpp, error);
     if (input->flag == 'i')
         return parse_by_id(script, input->text, error);
-    enum probe_part last_part = (enum probe_part)(strchr(flags_by_part, input->flag) - flags_by_part);
+    enum probe_part last_part =
+        (enum probe_part)(strchr(flags_by_part, input->flag) - flags_by_part);
     return parse_text(script, input->text, input->text, last_part, error);
 }

@@ -33,8 +33,8 @@ static void print_probe(const struct sighting *sighting, FILE *out)
     char provider[256];
     char line[8192];
     snprintf(provider, sizeof provider, "%s%.0d", probe->parts[PART_PROVIDER], sighting->pid);
-    snprintf(line, sizeof line, "%5u %10s %17s %33s %s", probe->id, provider, probe->parts[PART_MODULE],
-             probe->parts[PART_FUNCTION], probe->parts[PART_NAME]);
+    snprintf(line, sizeof line, "%5u %10s %17s %33s %s", probe->id, provider,
+             probe->parts[PART_MODULE], probe->parts[PART_FUNCTION], probe->parts[PART_NAME]);
     char safe[sizeof line];
     fprintf(out, "%s\n", printable(line, safe, sizeof safe));
 }

@@ -84,8 +84,9 @@ static void report_matches(const struct command *command)
         for (size_t c = command->first_clauses[i]; c < command->first_clauses[i + 1]; c++)
             count += session_match_count(command->session, program->clauses.items[c]);
         bool is_file = input->flag == 's';
-        fprintf(stderr, "dtracy: %s '%.*s' matched %zu probe%s\n", is_file ? "script" : "description",
-                (int)strcspn(input->text, is_file ? "" : "{/"), input->text, count, count == 1 ? "" : "s");
+        fprintf(stderr, "dtracy: %s '%.*s' matched %zu probe%s\n",
+                is_file ? "script" : "description", (int)strcspn(input->text, is_file ? "" : "{/"),
+                input->text, count, count == 1 ? "" : "s");
     }
 }
 

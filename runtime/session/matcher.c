@@ -11,10 +11,10 @@ struct tallied_description {
 struct matcher {
     struct script *script;
     struct arena arena;
-    struct table counts;        /* from a description to its struct tallied_description */
-    struct table seen;          /* from an object and a pid, or 0 for all processes */
-    struct table everywhere;    /* the probes that are enabled in all processes */
-    struct table needs;         /* by code */
+    struct table counts;     /* from a description to its struct tallied_description */
+    struct table seen;       /* from an object and a pid, or 0 for all processes */
+    struct table everywhere; /* the probes that are enabled in all processes */
+    struct table needs;      /* by code */
     bool has_warned;
 };
 
@@ -39,7 +39,8 @@ struct matcher *matcher_new(struct script *script)
     matcher->script = script;
     VECTOR_EACH (clause, &script->program->clauses) {
         VECTOR_EACH (description, &(*clause)->descriptions) {
-            struct tallied_description *tallied = ARENA_NEW(&matcher->arena, struct tallied_description);
+            struct tallied_description *tallied =
+                ARENA_NEW(&matcher->arena, struct tallied_description);
             tallied->description = description;
             table_put(&matcher->counts, &tallied->description, sizeof(void *), tallied);
         }
@@ -128,7 +129,8 @@ static bool match_description(struct pass *pass, const struct clause *clause,
 
 /*
  * A probe that is enabled in all processes has one program, which also holds the clauses for single
- * processes, so that they run in the script's order. So the pass for all (pid 0) looks at those too.
+ * processes, so that they run in the script's order. So the pass for all (pid 0) looks at those
+ * too.
  */
 static bool match_for(struct pass *pass, const struct clause *clause,
                       const struct probe_description *description, pid_t pid, struct error *error)
@@ -154,10 +156,12 @@ static void warn_of_unreadable(struct matcher *matcher, const struct site *site,
     }
 }
 
-static void bind(struct matcher *matcher, struct enabling *enabling, pid_t pid, binding_list *bindings)
+static void bind(struct matcher *matcher, struct enabling *enabling, pid_t pid,
+                 binding_list *bindings)
 {
     const struct probe *probe = enabling->probe;
-    if (pid ? table_get(&matcher->everywhere, &probe, sizeof(void *)) != NULL : !enabling->is_everywhere)
+    if (pid ? table_get(&matcher->everywhere, &probe, sizeof(void *)) != NULL
+            : !enabling->is_everywhere)
         return;
     if (!pid)
         table_put(&matcher->everywhere, &enabling->probe, sizeof(void *), enabling);

@@ -89,7 +89,8 @@ static void report_drops(struct pump *pump)
     for (int kind = 0; kind < DROP_KIND_COUNT; kind++) {
         uint64_t drops = __atomic_load_n(&pump->control->drops[kind], __ATOMIC_RELAXED);
         if (drops != pump->drops_reported[kind])
-            consumer_add_drops(pump->consumer, (enum drop_kind)kind, drops - pump->drops_reported[kind]);
+            consumer_add_drops(pump->consumer, (enum drop_kind)kind,
+                               drops - pump->drops_reported[kind]);
         pump->drops_reported[kind] = drops;
     }
     pump->drop_report_due = monotonic_ns() + DROP_REPORT_PERIOD;
@@ -126,7 +127,8 @@ static void *run(void *context)
 struct pump *pump_new(const struct pump_request *request, struct error *error)
 {
     struct pump *pump = allocated(calloc(1, sizeof *pump));
-    struct consumer_host host = {.context = pump, .collect_tallies = collect_tallies, .stop = stop_tracing};
+    struct consumer_host host = {
+        .context = pump, .collect_tallies = collect_tallies, .stop = stop_tracing};
     /* A slower switchrate would only delay the output: full buffers do not wait for it. */
     int64_t asked = request->program->options.switchrate;
     int64_t period = asked ? GREATER(LESSER(asked, USUAL_PERIOD), MILLISECOND) : USUAL_PERIOD;

@@ -1,4 +1,5 @@
-/* The thread that feeds the consumer: records in their order, and tallies and drops as they come. */
+/* The thread that feeds the consumer: records in their order, and tallies and drops as they come.
+ */
 #pragma once
 
 #include "runtime/bpf/maps.h"

@@ -14,8 +14,8 @@ static bool find_macro(void *context, const char *name, int64_t *value)
         const char *name;
         int64_t value;
     } macros[] = {
-        {"pid", getpid()},   {"ppid", getppid()}, {"pgid", getpgrp()}, {"sid", getsid(0)},
-        {"uid", getuid()},   {"euid", geteuid()}, {"gid", getgid()},   {"egid", getegid()},
+        {"pid", getpid()}, {"ppid", getppid()}, {"pgid", getpgrp()}, {"sid", getsid(0)},
+        {"uid", getuid()}, {"euid", geteuid()}, {"gid", getgid()},   {"egid", getegid()},
     };
     for (size_t i = 0; i < COUNT_OF(macros); i++) {
         if (strcmp(name, macros[i].name) == 0) {
@@ -100,7 +100,8 @@ bool script_reaches(const struct script *script, const struct probe_description 
            (reach == REACH_TARGETS && find_target(script, pid));
 }
 
-bool script_read_modules(struct script *script, pid_t pid, module_list *modules, struct error *error)
+bool script_read_modules(struct script *script, pid_t pid, module_list *modules,
+                         struct error *error)
 {
     struct target *target = find_target(script, pid);
     return target ? target_modules(target, script->objects, modules, error)
@@ -158,7 +159,8 @@ bool script_survey(struct script *script, struct error *error)
     /* Other processes may end, or be closed to us, at any time. */
     struct error ignored;
     VECTOR_EACH (pid, &script->pids)
-        if (!script_read_modules(script, *pid, &script->modules, error) && find_target(script, *pid))
+        if (!script_read_modules(script, *pid, &script->modules, error) &&
+            find_target(script, *pid))
             return false;
     pid_list everyone = {0};
     if (script->reaches_all)

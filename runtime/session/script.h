@@ -20,8 +20,8 @@ struct script {
     struct filter *methods; /* from --methods, with its text in `spec`; or NULL */
 
     /* What the descriptions reach; known after script_survey(). */
-    pid_list pids;     /* the processes that they single out */
-    bool reaches_all;  /* and whether they reach every process */
+    pid_list pids;       /* the processes that they single out */
+    bool reaches_all;    /* and whether they reach every process */
     module_list modules; /* of those processes, at the time of the survey */
 };
 
@@ -34,7 +34,8 @@ void script_free(struct script *script);
 bool script_survey(struct script *script, struct error *error);
 
 /* Adds the modules that a process has now, or for a waiting target, will have. */
-bool script_read_modules(struct script *script, pid_t pid, module_list *modules, struct error *error);
+bool script_read_modules(struct script *script, pid_t pid, module_list *modules,
+                         struct error *error);
 
 /* Adds the modules of targets that the survey did not see, for later messages. */
 void script_note_modules(struct script *script, const module_list *modules);

@@ -51,7 +51,8 @@ const struct record *sequencer_next(struct sequencer *sequencer)
         free(sequencer->spent);
         sequencer->spent = NULL;
     }
-    if (!sequencer->heap.count || sequencer->heap.items[0].record->sequence != sequencer->next_sequence)
+    if (!sequencer->heap.count ||
+        sequencer->heap.items[0].record->sequence != sequencer->next_sequence)
         return NULL;
     sequencer->next_sequence++;
     struct chunk_cursor top = sequencer->heap.items[0];

@@ -38,11 +38,13 @@ static bool is_quiet(const struct session *session)
 }
 
 /* Under -c, the probes of a runtime may come with a library that it loads, or a program it runs. */
-static bool may_match_later(const struct session *session, const struct probe_description *description)
+static bool may_match_later(const struct session *session,
+                            const struct probe_description *description)
 {
     struct script *script = session->script;
     VECTOR_EACH (target, &script->targets)
-        if (target_is_waiting(*target) && script_reaches(script, description, target_pid(*target)) &&
+        if (target_is_waiting(*target) &&
+            script_reaches(script, description, target_pid(*target)) &&
             (target_is_wrapper(*target) || catalog_expects_later(script->catalog, description)))
             return true;
     return false;
@@ -54,7 +56,8 @@ static bool check_matches(const struct session *session, struct error *error)
         return true;
     VECTOR_EACH (clause, &session->script->program->clauses)
         VECTOR_EACH (description, &(*clause)->descriptions)
-            if (!matcher_count(session->matcher, description) && !may_match_later(session, description))
+            if (!matcher_count(session->matcher, description) &&
+                !may_match_later(session, description))
                 return script_fail_unmatched(session->script, description, error);
     return true;
 }
@@ -151,7 +154,8 @@ void session_print_code(const struct session *session, FILE *out)
 static bool attach_modules(struct session *session, const module_list *modules, struct error *error)
 {
     VECTOR_EACH (module, modules)
-        if (!hold_watch(session->hold, module->object, session->script->reaches_all ? 0 : module->pid, error))
+        if (!hold_watch(session->hold, module->object,
+                        session->script->reaches_all ? 0 : module->pid, error))
             return false;
     bool is_attached = match_modules(session, modules, error) &&
                        engine_bind(session->engine, &session->bindings, error);
@@ -164,7 +168,8 @@ static void on_load(void *context, pid_t pid)
 {
     struct session *session = context;
     module_list modules = {0};
-    if (!session->has_failed && script_read_modules(session->script, pid, &modules, &session->failure)) {
+    if (!session->has_failed &&
+        script_read_modules(session->script, pid, &modules, &session->failure)) {
         script_note_modules(session->script, &modules);
         session->has_failed = !attach_modules(session, &modules, &session->failure);
     }
@@ -258,8 +263,9 @@ static bool wait_for_end(struct session *session, const struct signals *signals)
         fds[POLL_TARGETS + i] = (struct pollfd){target_fd(targets->items[i]), POLLIN, 0};
 
     size_t ended = 0;
-    while (!session->has_failed && !engine_has_ended(session->engine) && !fds[POLL_SIGNAL].revents &&
-           !fds[POLL_END].revents && (!ended || ended < targets->count)) {
+    while (!session->has_failed && !engine_has_ended(session->engine) &&
+           !fds[POLL_SIGNAL].revents && !fds[POLL_END].revents &&
+           (!ended || ended < targets->count)) {
         if (poll(fds, count, -1) < 0)
             continue;
         if (fds[POLL_HOLD].revents)
@@ -290,14 +296,17 @@ static bool finish_tracing(struct session *session, struct signals *signals, str
         pump_wait(session->pump, -1);
     }
     if (missed)
-        fprintf(stderr, "dtracy: %u times, a library started before its probes were attached\n", missed);
+        fprintf(stderr, "dtracy: %u times, a library started before its probes were attached\n",
+                missed);
     return has_ended && pump_result(session->pump, error);
 }
 
-static bool trace(struct session *session, int output_fd, struct signals *signals, struct error *error)
+static bool trace(struct session *session, int output_fd, struct signals *signals,
+                  struct error *error)
 {
     struct script *script = session->script;
-    struct pump_request request = {script->program, engine_maps(session->engine), output_fd, session->on_end};
+    struct pump_request request = {script->program, engine_maps(session->engine), output_fd,
+                                   session->on_end};
     if (!engine_begin(session->engine, error))
         return false;
     session->pump = pump_new(&request, error);

@@ -81,6 +81,10 @@ bool emit_clause(struct emitter *e, const struct step *step)
     /* After an exit(), the firing's other clauses do not run. */
     if (e->may_have_exited && !e->is_error)
         emit_phase_check(e, skip);
+    /* An inlined routine saves the registers, so they must all hold something. */
+    for (uint32_t i = 0; e->inline_stack && i < LESSER(code->register_count, MACHINE_REGISTERS);
+         i++)
+        asm_constant(a, (enum reg)(R7 + i), 0);
     bool may_record = code->records || has_opcode(code, OP_RECORD);
     if (may_record) {
         SET_FRAME(e, record_size, 0);
@@ -99,7 +103,7 @@ bool emit_clause(struct emitter *e, const struct step *step)
         emit_probe_address(e, R2);
         emit_frame_reference(e, R1, 0);
         asm_constant(a, R3, ITEM_RECORD);
-        asm_call(a, "commit_record");
+        emit_hot_call(e, "commit_record");
     }
     if (asm_is_wanted(a, e->on_fault)) {
         asm_jump(a, e->on_leave);

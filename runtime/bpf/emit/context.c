@@ -37,12 +37,20 @@ void emit_event_word(struct emitter *e, enum reg to, unsigned index)
     asm_load(&e->a, to, (struct address){to, 8 * (int32_t)index}, 8);
 }
 
-/* The binding that the code runs for, if it is always the same. */
-static const struct binding *only_binding(const struct emitter *e)
+const struct binding *only_binding(const struct emitter *e)
 {
     if (e->is_error)
         return e->unit->on_error;
     return e->unit->rows.count == 1 ? e->unit->rows.items[0] : NULL;
+}
+
+void emit_site_offset(struct emitter *e, enum reg to)
+{
+    e->needs.site = true;
+    if (e->is_main)
+        asm_load(&e->a, to, SLOT_SITE, 8);
+    else
+        LOAD_FRAME(e, to, site);
 }
 
 void emit_site_member(struct emitter *e, enum reg to, size_t offset, unsigned size)
@@ -51,8 +59,7 @@ void emit_site_member(struct emitter *e, enum reg to, size_t offset, unsigned si
         size_t row = e->is_error ? e->unit->rows.count : 0;
         asm_symbol(&e->a, to, "sites", (uint32_t)(row * sizeof(struct site_row)));
     } else {
-        e->needs.site = true;
-        LOAD_FRAME(e, to, site);
+        emit_site_offset(e, to);
         asm_alu_imm(&e->a, to, BPF_AND, (int32_t)e->request->sites_mask);
         asm_symbol(&e->a, R5, "sites", 0);
         asm_alu(&e->a, to, BPF_ADD, R5);
@@ -76,10 +83,27 @@ void emit_probe_id(struct emitter *e, enum reg to)
         emit_site_member(e, to, offsetof(struct site_row, id), 4);
 }
 
+void emit_task_member(struct emitter *e, const char *offset)
+{
+    asm_call_helper(&e->a, BPF_FUNC_get_current_task_btf);
+    asm_symbol(&e->a, R1, offset, 0);
+    asm_alu(&e->a, R0, BPF_ADD, R1);
+    asm_load(&e->a, R0, (struct address){R0, 0}, 4);
+}
+
+/* Reading the task saves a call but needs the kernel's types, which these programs have anyway. */
+static bool reads_ids_directly(const struct emitter *e)
+{
+    return !e->settings->pid_namespace &&
+           (e->unit->kind == SITE_SYSCALL_ENTRY || e->unit->kind == SITE_SYSCALL_RETURN);
+}
+
 void emit_pid(struct emitter *e)
 {
     if (e->known_pid) {
         asm_constant(&e->a, R0, e->known_pid);
+    } else if (reads_ids_directly(e)) {
+        emit_task_member(e, "offset.task_struct.tgid");
     } else {
         asm_call(&e->a, "current_ids");
         asm_alu_imm(&e->a, R0, BPF_RSH, 32);
@@ -91,7 +115,7 @@ void emit_probe_text(struct emitter *e)
     enum probe_part part = e->instruction->part;
     emit_site_member(e, R2, offsetof(struct site_row, parts[part]), 4);
     emit_operand(e, R1, e->instruction->a);
-    asm_call(&e->a, "site_text");
+    emit_hot_call(e, "site_text");
     if (part == PART_PROVIDER && !e->is_error && e->unit->kind == SITE_INSTRUCTION) {
         emit_pid(e);
         asm_move(&e->a, R3, R0);
@@ -206,16 +230,25 @@ void plan_window(struct emitter *e)
                 widen(&e->window, location_of(e->unit, instruction->index));
 }
 
-/* Reads from the address in R3 into the frame. */
-static void emit_read(struct emitter *e, size_t offset, uint32_t size)
+/* The same two tries as read_target() in the routines. */
+void emit_read(struct emitter *e, size_t offset, uint32_t size, label on_success)
+{
+    static const enum bpf_func_id readers[] = {BPF_FUNC_probe_read_user, BPF_FUNC_copy_from_user};
+    STORE_FRAME(e, fault_value, R3);
+    for (size_t i = 0; i < COUNT_OF(readers); i++) {
+        asm_move(&e->a, R1, FRAME_POINTER);
+        asm_alu_imm(&e->a, R1, BPF_ADD, (int32_t)offset);
+        asm_constant(&e->a, R2, size);
+        LOAD_FRAME(e, R3, fault_value);
+        asm_call_helper(&e->a, readers[i]);
+        asm_branch_imm(&e->a, R0, BPF_JEQ, 0, on_success);
+    }
+}
+
+static void emit_read_or_fault(struct emitter *e, size_t offset, uint32_t size)
 {
     label done = asm_new_label(&e->a);
-    STORE_FRAME(e, fault_value, R3);
-    asm_move(&e->a, R1, FRAME_POINTER);
-    asm_alu_imm(&e->a, R1, BPF_ADD, (int32_t)offset);
-    asm_constant(&e->a, R2, size);
-    asm_call_helper(&e->a, BPF_FUNC_copy_from_user);
-    asm_branch_imm(&e->a, R0, BPF_JEQ, 0, done);
+    emit_read(e, offset, size, done);
     LOAD_FRAME(e, R1, fault_value);
     emit_clause_fault(e, FAULT_BAD_ADDRESS, R1);
     asm_place(&e->a, done);
@@ -229,7 +262,7 @@ static void emit_from_window(struct emitter *e, const struct location *location)
     asm_branch_imm(&e->a, R0, BPF_JNE, 0, is_read);
     emit_user_register(e, R3, e->window.base);
     emit_alu_constant(e, R3, BPF_ADD, e->window.start, R1);
-    emit_read(e, offsetof(struct frame, window), e->window.size);
+    emit_read_or_fault(e, offsetof(struct frame, window), e->window.size);
     SET_FRAME(e, has_window, true);
     asm_place(&e->a, is_read);
     size_t offset = offsetof(struct frame, window) + (size_t)(location->offset - e->window.start);
@@ -250,7 +283,7 @@ void emit_memory_address(struct emitter *e, const struct location *location)
 static void emit_from_memory(struct emitter *e, const struct location *location)
 {
     emit_memory_address(e, location);
-    emit_read(e, offsetof(struct frame, argument), location->size);
+    emit_read_or_fault(e, offsetof(struct frame, argument), location->size);
     LOAD_FRAME(e, R0, argument);
 }
 

@@ -8,9 +8,11 @@ struct emit_request {
     const struct unit *unit;
     const struct program *program;
     struct maps *maps;
+    const struct linker *linker;
     uint64_t sites_mask;
     /* By aggregation: whether an action names it before END, so that its tallies need epochs. */
     const bool *is_read_early;
+    bool may_inline;
 };
 
 /* Adds the program, and then the functions that it calls and that are not routines. */

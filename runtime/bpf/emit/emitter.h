@@ -16,17 +16,25 @@
 #define SIZE_OF(type, member) sizeof(((struct type *)0)->member)
 #define FRAME(e, member) frame_address(e, offsetof(struct frame, member), R5)
 #define LOAD_FRAME(e, to, member) asm_load(&(e)->a, to, FRAME(e, member), SIZE_OF(frame, member))
-#define STORE_FRAME(e, member, from) asm_store(&(e)->a, FRAME(e, member), from, SIZE_OF(frame, member))
+#define STORE_FRAME(e, member, from) \
+    asm_store(&(e)->a, FRAME(e, member), from, SIZE_OF(frame, member))
 #define SET_FRAME(e, member, value) \
     asm_store_imm(&(e)->a, FRAME(e, member), value, SIZE_OF(frame, member))
 #define CONTROL(e, reg, member) \
     memory_address(e, CONTROL_REFERENCE + offsetof(struct control, member), reg)
 
-/* Pointers, which the verifier follows on the stack and not in the frame. */
-#define SLOT_EVENT ((struct address){STACK_POINTER, -8})
-#define SLOT_REGISTERS ((struct address){STACK_POINTER, -16})
-#define SLOT_TASK ((struct address){STACK_POINTER, -24})
-#define SLOT_THREAD ((struct address){STACK_POINTER, -32})
+/* Pointers, which the verifier follows on the stack and not in the frame; and the site's row. */
+#define SLOT(e, index) ((struct address){STACK_POINTER, -(e)->inline_stack - 8 * (1 + (index))})
+#define SLOT_EVENT SLOT(e, 0)
+#define SLOT_REGISTERS SLOT(e, 1)
+#define SLOT_TASK SLOT(e, 2)
+#define SLOT_THREAD SLOT(e, 3)
+#define SLOT_SITE SLOT(e, 4)
+#define SLOT_SAVED(reg) SLOT(e, 5 + (reg)-R6)
+
+enum {
+    INLINE_STACK = 88, /* the most that an inlined routine may use */
+};
 
 struct needs {
     bool frame;
@@ -37,7 +45,7 @@ struct needs {
     bool epoch;
     bool error;
     bool error_reads_registers;
-    bool *local_words; /* by word of SPACE_LOCALS: whether an operand names it */
+    bool *local_words;    /* by word of SPACE_LOCALS: whether an operand names it */
     uint32_t registers;   /* a bit for each enum cpu_register */
     uint32_t event_words; /* likewise */
 };
@@ -49,6 +57,12 @@ struct window {
     uint32_t size; /* 0 for none */
 };
 
+struct cell_claim {
+    const struct update *update;
+    bool is_error;
+    int64_t first;
+};
+
 struct emitter {
     const struct emit_request *request;
     const struct unit *unit;
@@ -57,12 +71,16 @@ struct emitter {
     struct arena *arena;
     struct needs needs;
     struct window window;
+    VECTOR(struct cell_claim) cell_claims;
     int64_t known_pid; /* or 0 */
 
     /* The function being made. */
     struct assembler a;
-    bool is_main;  /* the others find the registers and the event in the frame */
+    bool is_main; /* the others find the registers and the event in the frame */
+    bool has_frame;
     bool may_have_exited;
+    int inline_stack; /* 0 unless it inlines routines */
+    size_t inlinable_size;
     bool is_error; /* it holds ERROR's clauses */
 
     /* The clause. */
@@ -89,7 +107,8 @@ void emit_store_operand(struct emitter *e, struct address to, struct operand val
 /* Where to compute the instruction's result: its own register or R0. */
 enum reg result_register(const struct emitter *e);
 void emit_result(struct emitter *e, enum reg from);
-void emit_alu_constant(struct emitter *e, enum reg to, int operation, int64_t value, enum reg spare);
+void emit_alu_constant(struct emitter *e, enum reg to, int operation, int64_t value,
+                       enum reg spare);
 void emit_branch_constant(struct emitter *e, enum reg left, int condition, int64_t right,
                           label target, enum reg spare);
 void emit_count_drop(struct emitter *e, enum drop_kind kind);
@@ -98,6 +117,9 @@ void emit_count_drop(struct emitter *e, enum drop_kind kind);
 void emit_phase_check(struct emitter *e, label otherwise);
 /* False if the clause is too long to jump across. */
 bool emit_clause(struct emitter *e, const struct step *step);
+
+/* calls.c. For the routines on a firing's usual path; asm_call() serves the others. */
+void emit_hot_call(struct emitter *e, const char *routine);
 
 /* instructions.c */
 void emit_instruction(struct emitter *e);
@@ -108,14 +130,21 @@ void emit_clause_fault(struct emitter *e, enum fault fault, enum reg value);
 void plan_window(struct emitter *e);
 void emit_user_register(struct emitter *e, enum reg to, enum cpu_register reg);
 void emit_event_word(struct emitter *e, enum reg to, unsigned index);
+/* The binding that the code runs for, if it is always the same. */
+const struct binding *only_binding(const struct emitter *e);
+/* Where the site's row is in its table. */
+void emit_site_offset(struct emitter *e, enum reg to);
 /* Loads a member of the site's struct site_row. Overwrites R5 too. */
 void emit_site_member(struct emitter *e, enum reg to, size_t offset, unsigned size);
 void emit_probe_address(struct emitter *e, enum reg to);
 void emit_probe_id(struct emitter *e, enum reg to);
-/* Into R0. */
+/* Both into R0. The member has 32 bits, and is named by its symbol. */
+void emit_task_member(struct emitter *e, const char *offset);
 void emit_pid(struct emitter *e);
 /* Into R3. */
 void emit_memory_address(struct emitter *e, const struct location *location);
+/* Falls through if the address in R3 cannot be read. */
+void emit_read(struct emitter *e, size_t offset, uint32_t size, label on_success);
 void emit_context(struct emitter *e);
 void emit_argument(struct emitter *e);
 void emit_probe_text(struct emitter *e);

@@ -51,7 +51,7 @@ static void pack_reference(struct emitter *e, struct packer *packer, const struc
     emit_operand(e, R2, reference);
     if (field->form != FIELD_STRING)
         asm_constant(&e->a, R3, field->size);
-    asm_call(&e->a, routines[field->form]);
+    emit_hot_call(e, routines[field->form]);
     STORE_FRAME(e, cursor, R0);
     *packer = (struct packer){.follows_cursor = true};
 }
@@ -176,25 +176,49 @@ static bool emit_bucket(struct emitter *e, const struct aggregation *aggregation
     }
 }
 
-/* A count with no recorded key, which nothing reads before END, is one addition. */
+/* Gives the update a cell, or one for each row; -1 if it must go through a buffer instead. */
+static int64_t claim_cells(struct emitter *e, const struct update *update, bool is_by_row)
+{
+    VECTOR_EACH (claim, &e->cell_claims)
+        if (claim->update == update && claim->is_error == e->is_error)
+            return claim->first;
+    size_t count = is_by_row ? e->unit->rows.count : 1;
+    struct cell *cells = ARENA_ARRAY(e->arena, struct cell, count);
+    for (size_t row = 0; row < count; row++) {
+        const struct binding *binding = is_by_row ? e->unit->rows.items[row] : only_binding(e);
+        cells[row] = (struct cell){update, binding ? binding->probe : NULL};
+    }
+    int64_t first = maps_add_cells(e->request->maps, cells, count);
+    if (first >= 0)
+        VECTOR_PUSH_IN(e->arena, &e->cell_claims, {update, e->is_error, first});
+    return first;
+}
+
+/* A count whose keys are known or name the probe, and which nothing reads before END, is one step.
+ */
 static bool emit_cell_count(struct emitter *e)
 {
     const struct update *update = e->instruction->update;
     if (update->aggregation->aggregator != AGGREGATOR_COUNT || e->unit->kind == SITE_END ||
-        fields_room(&update->keys, 0) || e->settings->tally_budget ||
+        e->instruction->list.count || e->settings->tally_budget ||
         e->request->is_read_early[update->aggregation->index])
         return false;
-    int cell = maps_claim_cell(e->request->maps, update);
-    if (cell < 0)
+    bool is_by_row = fields_room(&update->keys, 0) && !only_binding(e);
+    int64_t first = claim_cells(e, update, is_by_row);
+    if (first < 0)
         return false;
     asm_call_helper(&e->a, BPF_FUNC_get_smp_processor_id);
-    asm_alu_imm(&e->a, R0, BPF_AND, (int32_t)e->settings->cpu_mask);
-    asm_alu_imm(&e->a, R0, BPF_MUL, sizeof(struct cpu_state));
-    struct address address =
-        memory_address(e, e->settings->cpus + offsetof(struct cpu_state, cells[cell]), R1);
-    asm_alu(&e->a, R1, BPF_ADD, R0);
-    asm_constant(&e->a, R0, 1);
-    asm_atomic(&e->a, address, BPF_ADD, R0, 8);
+    asm_alu_imm(&e->a, R0, BPF_MUL, (int32_t)(8 * e->settings->cell_count));
+    asm_alu_imm(&e->a, R0, BPF_ADD, (int32_t)(e->settings->cells + 8 * (uint64_t)first));
+    if (is_by_row) {
+        _Static_assert(sizeof(struct site_row) == 8 << 3, "a shift leads from a row to its cell");
+        emit_site_offset(e, R1);
+        asm_alu_imm(&e->a, R1, BPF_RSH, 3);
+        asm_alu(&e->a, R0, BPF_ADD, R1);
+    }
+    emit_dereference(e, R0, 8, R1);
+    asm_constant(&e->a, R1, 1);
+    asm_atomic(&e->a, (struct address){R0, 0}, BPF_ADD, R1, 8);
     return true;
 }
 
@@ -226,7 +250,7 @@ void emit_aggregate(struct emitter *e)
     emit_position(e, &packer, R2);
     emit_operand(e, R3, value);
     asm_constant(&e->a, R4, (int64_t)(charge << 8 | merges[aggregator]));
-    asm_call(&e->a, "tally");
+    emit_hot_call(e, "tally");
     if (e->needs.epoch)
         SET_FRAME(e, has_epoch, false);
 }
@@ -247,6 +271,6 @@ void emit_element_key(struct emitter *e)
     } else {
         emit_frame_reference(e, R1, 0);
         emit_position(e, &packer, R2);
-        asm_call(&e->a, "digest_key");
+        emit_hot_call(e, "digest_key");
     }
 }

@@ -20,11 +20,10 @@ static void emit_jump_target(struct emitter *e, const struct location *target, l
         return;
     }
     emit_memory_address(e, target);
-    asm_move(&e->a, R1, FRAME_POINTER);
-    asm_alu_imm(&e->a, R1, BPF_ADD, offsetof(struct frame, argument));
-    asm_constant(&e->a, R2, SIZE_OF(frame, argument));
-    asm_call_helper(&e->a, BPF_FUNC_copy_from_user);
-    asm_branch_imm(&e->a, R0, BPF_JNE, 0, otherwise);
+    label is_read = asm_new_label(&e->a);
+    emit_read(e, offsetof(struct frame, argument), SIZE_OF(frame, argument), is_read);
+    asm_jump(&e->a, otherwise);
+    asm_place(&e->a, is_read);
     LOAD_FRAME(e, R0, argument);
 }
 

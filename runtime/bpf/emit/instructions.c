@@ -133,7 +133,7 @@ static void emit_call(struct emitter *e)
         emit_frame_reference(e, parameter++, 0);
     VECTOR_EACH (operand, &e->instruction->list)
         emit_operand(e, parameter++, *operand);
-    asm_call(&e->a, arena_printf(e->arena, "d_%s", routine->name));
+    emit_hot_call(e, arena_printf(e->arena, "d_%s", routine->name));
     /* A pointer check looks at the scratch in use, also where none is ever taken. */
     e->needs.scratch |= (routine->traits & (ROUTINE_ALLOCATES | ROUTINE_FAULTS)) != 0;
     if (routine->traits & ROUTINE_FAULTS) {

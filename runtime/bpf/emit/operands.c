@@ -1,7 +1,8 @@
 /* Getting at operands, results and memory. */
 #include "runtime/bpf/emit/emitter.h"
 
-static struct address within_reach(struct emitter *e, enum reg base, uint64_t offset, enum reg spare)
+static struct address within_reach(struct emitter *e, enum reg base, uint64_t offset,
+                                   enum reg spare)
 {
     if (offset <= INT16_MAX)
         return (struct address){base, (int32_t)offset};

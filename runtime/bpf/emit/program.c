@@ -83,13 +83,15 @@ static void emit_filters(struct emitter *e, label out)
     }
     if (is_syscall) {
         /* A 32-bit program numbers its calls differently. */
-        emit_user_register(e, R0, REGISTER_CS);
-        asm_branch_imm(a, R0, BPF_JNE, USER_CODE_SEGMENT, out);
+        emit_task_member(e, "offset.thread_info.status");
+        asm_branch_imm(a, R0, BPF_JSET, THREAD_IN_32_BIT_CALL, out);
     } else if (e->needs.site) {
         asm_load(a, R1, SLOT_EVENT, 8);
         asm_call_helper(a, BPF_FUNC_get_attach_cookie);
         asm_move(a, ROW_REGISTER, R0);
     }
+    if (e->needs.site)
+        asm_store(a, SLOT_SITE, ROW_REGISTER, 8);
 }
 
 static void emit_point_at_frame(struct emitter *e, enum reg reference)
@@ -138,7 +140,8 @@ static void emit_clear_locals(struct emitter *e)
             continue;
         const struct type *type = type_resolve(variable->type);
         uint64_t start = variable->offset / 8;
-        uint64_t end = ROUND_UP(variable->offset + (type->kind == TYPE_STRING ? 16 : type->size), 8) / 8;
+        uint64_t end =
+            ROUND_UP(variable->offset + (type->kind == TYPE_STRING ? 16 : type->size), 8) / 8;
         if (memchr(e->needs.local_words + start, true, end - start))
             emit_clear(e, e->settings->locals_offset + 8 * start, 8 * (end - start));
     }
@@ -146,7 +149,7 @@ static void emit_clear_locals(struct emitter *e)
 
 static void emit_prepare_frame(struct emitter *e, bool has_other_functions)
 {
-    if (e->needs.site)
+    if (e->needs.site && has_other_functions)
         STORE_FRAME(e, site, ROW_REGISTER);
     if (e->needs.window)
         SET_FRAME(e, has_window, false);
@@ -206,6 +209,7 @@ static bool emit_function(struct emitter *e, const char *name, const step_list *
 {
     asm_begin(&e->a, e->arena, name, 1);
     e->is_main = false;
+    e->inline_stack = 0;
     emit_point_at_frame(e, R1);
     if (!emit_steps(e, steps, next, e->is_error ? SIZE_MAX : FUNCTION_SIZE, error))
         return false;
@@ -239,7 +243,7 @@ static bool emit_program(struct emitter *e, bool is_split, function_list *functi
     e->is_error = e->may_have_exited = false;
     label out = asm_new_label(a);
     label release = asm_new_label(a);
-    bool has_frame = e->needs.frame || is_split;
+    bool has_frame = e->has_frame = e->needs.frame || is_split;
 
     asm_store(a, SLOT_EVENT, R1, 8);
     emit_filters(e, out);
@@ -260,8 +264,8 @@ static bool emit_program(struct emitter *e, bool is_split, function_list *functi
     asm_return_zero(a);
 
     e->is_error = true;
-    return !e->needs.error ||
-           emit_function(e, ERROR_FUNCTION, &e->unit->on_error->steps, &(size_t){0}, functions, error);
+    return !e->needs.error || emit_function(e, ERROR_FUNCTION, &e->unit->on_error->steps,
+                                            &(size_t){0}, functions, error);
 }
 
 bool emit_unit(const struct emit_request *request, struct arena *arena, function_list *functions,
@@ -279,5 +283,8 @@ bool emit_unit(const struct emit_request *request, struct arena *arena, function
     function_list draft = {0};
     if (!emit_program(&e, false, &draft, error))
         return false;
+    if (request->may_inline &&
+        draft.items[0]->instructions.count + e.inlinable_size <= FUNCTION_SIZE)
+        e.inline_stack = INLINE_STACK;
     return emit_program(&e, draft.items[0]->instructions.count > FUNCTION_SIZE, functions, error);
 }

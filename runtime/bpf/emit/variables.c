@@ -69,7 +69,7 @@ static void emit_routine(struct emitter *e, const char *routine, uint64_t place)
 {
     emit_frame_reference(e, R1, 0);
     asm_constant(&e->a, R2, (int64_t)place);
-    asm_call(&e->a, routine);
+    emit_hot_call(e, routine);
 }
 
 static void emit_word(struct emitter *e, uint64_t place)
@@ -78,6 +78,11 @@ static void emit_word(struct emitter *e, uint64_t place)
     if (instruction->opcode == OP_GET) {
         emit_routine(e, "word_get", place);
         emit_extended_result(e);
+        return;
+    }
+    if (instruction->a.kind != OPERAND_REGISTER && !instruction->a.value &&
+        instruction->opcode != OP_GET_ADD) {
+        emit_routine(e, "word_unset", place);
         return;
     }
     emit_operand(e, R3, instruction->a);
@@ -121,8 +126,8 @@ static void emit_blob(struct emitter *e, const struct placement *placement)
     case OP_GET_STRING:
     case OP_PUT_STRING:
         emit_operand(e, R3, instruction->a);
-        emit_routine(e, instruction->opcode == OP_GET_STRING ? "blob_get_string" : "blob_put_string",
-                     place);
+        emit_routine(
+            e, instruction->opcode == OP_GET_STRING ? "blob_get_string" : "blob_put_string", place);
         emit_result(e, R0);
         break;
     default:

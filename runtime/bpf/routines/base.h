@@ -27,8 +27,9 @@ typedef int64_t s64;
  * A function that is verified alone, and takes only numbers. Its section tells the linker how many.
  * It is weak so that the compiler leaves its calling convention alone.
  */
-#define ROUTINE(name, ...) \
-    __attribute__((weak, noinline, section(PARAMETER_COUNT(__VA_ARGS__) "/" #name))) u64 name(__VA_ARGS__)
+#define ROUTINE(name, ...)                                                                     \
+    __attribute__((weak, noinline, section(PARAMETER_COUNT(__VA_ARGS__) "/" #name))) u64 name( \
+        __VA_ARGS__)
 
 /* The body of a bpf_loop(); it returns true to stop. */
 #define LOOP_BODY(name, ...) \
@@ -37,20 +38,19 @@ typedef int64_t s64;
 /* A whole program. */
 #define PROGRAM(name, ...) __attribute__((section("-/" #name))) int name(__VA_ARGS__)
 
-#define LINKED_CONSTANT(symbol)                      \
-    ({                                               \
-        u64 value_;                                  \
+#define LINKED_CONSTANT(symbol)                       \
+    ({                                                \
+        u64 value_;                                   \
         __asm__("%0 = " symbol " ll" : "=r"(value_)); \
-        value_;                                      \
+        value_;                                       \
     })
 
-#define SETTING(name) \
-    (0 * sizeof(((struct settings *)0)->name) + LINKED_CONSTANT("setting_" #name))
+#define SETTING(name) (0 * sizeof(((struct settings *)0)->name) + LINKED_CONSTANT("setting_" #name))
 #define KERNEL_OFFSET(type, member) LINKED_CONSTANT("offset." #type "." #member)
 #define STRSIZE SETTING(strsize)
 
-/* The values of maps. */
-extern char memory[], buffers[], sites[];
+/* The values of maps. With no alignment, the compiler would read their words byte by byte. */
+extern _Alignas(8) char memory[], buffers[], sites[];
 /* Maps. */
 extern char threads[], word_elements[], blob_elements[], doorbell[], requests[], vetoes[];
 

@@ -59,7 +59,7 @@ ROUTINE(commit_record, u64 frame, u64 probe, u64 kind)
     if (is_over_budget(DROP_RECORD, SETTING(record_budget),
                        sizeof(struct record) + frame_at(frame)->record_charge))
         return count_drop(DROP_RECORD);
-    u64 buffer = with_room(lease_buffer(size), size);
+    u64 buffer = with_room(lease_buffer(), size);
     if (buffer == NO_BUFFER)
         return count_drop(DROP_RECORD);
 

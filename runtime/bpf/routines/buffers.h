@@ -33,10 +33,11 @@ INLINE bool has_room(const struct buffer_state *state, u64 size)
     return index_size() + state->used + size <= SETTING(buffer_size);
 }
 
-INLINE u64 lease_buffer(u64 size)
+/* It may have no room. */
+INLINE u64 lease_buffer(void)
 {
     u64 buffer = this_cpu()->buffer;
-    return try_lease(&buffer_state(buffer)->lease) ? buffer : find_buffer(size);
+    return try_lease(&buffer_state(buffer)->lease) ? buffer : find_buffer(0);
 }
 
 /* The same buffer if it has the room, else another, or NO_BUFFER. */

@@ -14,8 +14,9 @@ struct path_walk {
     u64 out; /* 0 while measuring */
 };
 
-#define WORD_OF(a, b, c, d, e, f, g) \
-    ((u64)(a) | (u64)(b) << 8 | (u64)(c) << 16 | (u64)(d) << 24 | (u64)(e) << 32 | (u64)(f) << 40 | (u64)(g) << 48)
+#define WORD_OF(a, b, c, d, e, f, g)                                               \
+    ((u64)(a) | (u64)(b) << 8 | (u64)(c) << 16 | (u64)(d) << 24 | (u64)(e) << 32 | \
+     (u64)(f) << 40 | (u64)(g) << 48)
 
 INLINE u64 dentry_name(u64 dentry)
 {
@@ -64,7 +65,8 @@ LOOP_BODY(walk_step, u32 step UNUSED, const u64 *frame)
 
 ROUTINE(walk_path, u64 frame, u64 out, u64 mount, u64 dentry, u64 position)
 {
-    u64 root = KERNEL_WORD(bpf_get_current_task(), task_struct, fs) + KERNEL_OFFSET(fs_struct, root);
+    u64 root =
+        KERNEL_WORD(bpf_get_current_task(), task_struct, fs) + KERNEL_OFFSET(fs_struct, root);
     struct path_walk *walk = (struct path_walk *)frame_at(frame)->work;
     walk->mount = mount;
     walk->dentry = dentry;

@@ -32,7 +32,8 @@ LOOP_BODY(wait_step, u32 step UNUSED, const struct wait *wait)
     char byte = 0;
     ROLLED
     for (int i = 0; i < 16; i++)
-        bpf_copy_from_user_task(&byte, 1, (const void *)wait->address, bpf_get_current_task_btf(), 0);
+        bpf_copy_from_user_task(&byte, 1, (const void *)wait->address, bpf_get_current_task_btf(),
+                                0);
     if (bpf_ktime_get_ns() > wait->deadline)
         WRITE_ONCE(control()->tracer_is_slow, true);
     return is_released(wait->ticket) || !tracer_is_listening();
@@ -41,7 +42,8 @@ LOOP_BODY(wait_step, u32 step UNUSED, const struct wait *wait)
 ROUTINE(hold_thread, u64 readable_address)
 {
     struct hold_request request = {current_ids() >> 32, 0};
-    if (!request.pid || request.pid == control()->tracer_pid || READ_ONCE(control()->phase) == PHASE_END)
+    if (!request.pid || request.pid == control()->tracer_pid ||
+        READ_ONCE(control()->phase) == PHASE_END)
         return 0;
     request.ticket = __sync_fetch_and_add(&control()->hold_ticket, 1) + 1;
     struct wait wait = {request.ticket, bpf_ktime_get_ns() + LONGEST_HOLD_NS, readable_address};

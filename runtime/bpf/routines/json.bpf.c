@@ -82,7 +82,8 @@ ROUTINE(json_enter, u64 frame)
     work->name_length = work->selector - work->name;
     if (!work->name_length)
         return false;
-    work->container = json_peek(frame) == '[' && (u8)(character_at(work->name) - '0') < 10 ? '[' : '{';
+    work->container =
+        json_peek(frame) == '[' && (u8)(character_at(work->name) - '0') < 10 ? '[' : '{';
     work->to_skip = d_strtoll(frame, work->name, 10);
     json_expect(frame, work->container);
     return true;

@@ -36,12 +36,17 @@ INLINE u64 resolve(u64 frame, u64 pointer, u64 size, bool is_write)
     return pointer - POINTER_TAG;
 }
 
-/* The linker turns bpf_copy_from_user() into its twin where a program cannot sleep. */
+/*
+ * The reader that waits for absent pages goes second: in a hardened kernel it takes a global lock.
+ * Where a program cannot sleep, the linker turns it into the other.
+ */
 INLINE u64 read_target(u64 frame, u64 to, u64 address, u64 size)
 {
     if (size > SETTING(reach))
         return raise_fault(frame, FAULT_BAD_SIZE, size);
-    if (bpf_copy_from_user(at(to), at_most(size, SETTING(reach)), (const void *)address))
+    size = at_most(size, SETTING(reach));
+    if (bpf_probe_read_user(at(to), size, (const void *)address) &&
+        bpf_copy_from_user(at(to), size, (const void *)address))
         return raise_fault(frame, FAULT_BAD_ADDRESS, address);
     return to;
 }

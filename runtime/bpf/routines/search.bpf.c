@@ -22,18 +22,19 @@ INLINE u32 call_count(const struct search *search)
     return (search->count + POSITIONS_PER_CALL - 1) / POSITIONS_PER_CALL;
 }
 
-/* Runs `test` on each `position` of one call's share, and stops the loop at the first that passes. */
-#define FIND_POSITION(search, call, position, test)                                \
-    u64 done = opaque((u64)(call)*POSITIONS_PER_CALL);                             \
-    u64 position = (search)->first + done * (search)->direction;                   \
-    ROLLED                                                                         \
-    for (u64 i = 0; i < POSITIONS_PER_CALL && done + i < (search)->count; i++) {   \
-        if (test) {                                                                \
-            (search)->found = opaque(position);                                    \
-            return true;                                                           \
-        }                                                                          \
-        (position) += (search)->direction;                                         \
-    }                                                                              \
+/* Runs `test` on each `position` of one call's share, and stops the loop at the first that passes.
+ */
+#define FIND_POSITION(search, call, position, test)                              \
+    u64 done = opaque((u64)(call)*POSITIONS_PER_CALL);                           \
+    u64 position = (search)->first + done * (search)->direction;                 \
+    ROLLED                                                                       \
+    for (u64 i = 0; i < POSITIONS_PER_CALL && done + i < (search)->count; i++) { \
+        if (test) {                                                              \
+            (search)->found = opaque(position);                                  \
+            return true;                                                         \
+        }                                                                        \
+        (position) += (search)->direction;                                       \
+    }                                                                            \
     return false
 
 INLINE u64 is_in_set(u64 set, u8 character)
@@ -95,7 +96,7 @@ INLINE u64 never_null(u64 string)
     return opaque(string ? string : 8);
 }
 
-ROUTINE(d_index, u64 frame UNUSED, u64 string, u64 part, s64 start)
+ROUTINE(index_from, u64 string, u64 part, s64 start)
 {
     string = never_null(string);
     s64 length = (s64)d_strlen(string);
@@ -105,6 +106,33 @@ ROUTINE(d_index, u64 frame UNUSED, u64 string, u64 part, s64 start)
         return -1;
     u64 found = find_part(string + start, string + length - size + 1, part, size);
     return found ? found - string : -1;
+}
+
+/* The usual case in line: tries eight places at once for a short part's first and last bytes. */
+ROUTINE(d_index, u64 frame UNUSED, u64 string, u64 part, s64 start)
+{
+    u64 wanted = load_word(at(part));
+    u64 size = opaque(first_flagged(zero_bytes(wanted)));
+    if (start || size - 1 >= 7)
+        return index_from(string, part, start);
+    u64 last = (size - 1) & 7;
+    u64 first_byte = (wanted & 0xff) * EACH_BYTE;
+    u64 last_byte = (wanted >> (8 * last) & 0xff) * EACH_BYTE;
+    u64 position = string;
+    ROLLED
+    for (u64 step = 0; step < STRSIZE / 8 + 8; step++) {
+        const char *text = at(position);
+        u64 end = first_flagged(zero_bytes(load_word(text)));
+        u64 candidate = first_flagged(
+            zero_bytes((load_word(text) ^ first_byte) | (load_word(text + last) ^ last_byte)));
+        if (end < 8 && end <= candidate)
+            return -1;
+        position = opaque(position + candidate);
+        if (candidate < 8 && !first_bytes(load_word(at(position)) ^ wanted, size))
+            return position - string;
+        position += (candidate - 8) >> 63;
+    }
+    return index_from(string, part, (s64)(position - string));
 }
 
 ROUTINE(d_rindex, u64 frame UNUSED, u64 string, u64 part, s64 start)

@@ -38,5 +38,6 @@ ROUTINE(d_speculation_end, u64 frame, u64 id)
 {
     u64 token = d_speculation_token(frame, id);
     u64 count = token >> 24;
-    return token && __sync_val_compare_and_swap(use_count(id), count, count + 1) == count ? token : 0;
+    return token && __sync_val_compare_and_swap(use_count(id), count, count + 1) == count ? token
+                                                                                          : 0;
 }

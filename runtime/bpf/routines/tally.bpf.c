@@ -32,8 +32,10 @@ LOOP_BODY(compare_step, u32 block, struct span *span)
     return true;
 }
 
-ROUTINE(long_key_equals, u64 position, u64 key, u64 size)
+ROUTINE(key_equals, u64 position, u64 key, u64 size)
 {
+    if (size <= BLOCK_SIZE)
+        return blocks_equal(buffer_at(position), at(key), opaque(size));
     struct span span = {position, key, size, true};
     bpf_loop(block_count(size), compare_step, &span, 0);
     return span.result;
@@ -51,28 +53,21 @@ INLINE u32 *bucket_of(u64 buffer, u64 hash)
     return (u32 *)buffer_at(buffer * SETTING(buffer_size) + ((hash >> 40) & (index_size() - 4)));
 }
 
-/* The position of the key's tally, or 0. */
-INLINE u64 search(u64 position, u64 key, u64 key_size, u64 size)
+INLINE bool is_current(const struct tally *tally, u64 size)
 {
-    u32 epoch = READ_ONCE(control()->epoch);
-    ROLLED
-    for (int step = 0; step < LONGEST_SEARCH && position; step++) {
-        const struct tally *tally = (const struct tally *)buffer_at(position);
-        if (tally->size == size && tally->epoch == epoch &&
-            (key_size <= BLOCK_SIZE
-                 ? blocks_equal((const char *)tally + KEY_START, at(key), opaque(key_size))
-                 : long_key_equals(position + KEY_START, key, key_size)))
-            return position;
-        position = tally->next;
-    }
-    return 0;
+    return tally->size == size && tally->epoch == READ_ONCE(control()->epoch);
+}
+
+INLINE u64 tally_size(u64 key_size, u64 how)
+{
+    return opaque(KEY_START + key_size + 8 * value_words((u8)how));
 }
 
 /* Adds a tally that has taken in no value. It may change buffers; 0 means that it holds none. */
 ROUTINE(add_tally, u64 buffer, u64 key, u64 key_size, u64 hash, u64 how)
 {
     enum merge merge = (u8)how;
-    u64 size = opaque(KEY_START + key_size + 8 * value_words(merge));
+    u64 size = tally_size(key_size, how);
     if (is_over_budget(DROP_AGGREGATION, SETTING(tally_budget), how >> 8)) {
         end_lease(&buffer_state(buffer)->lease, LEASE_FREE);
         return 0;
@@ -101,6 +96,21 @@ ROUTINE(add_tally, u64 buffer, u64 key, u64 key_size, u64 hash, u64 how)
     if (merge == MERGE_STDDEV)
         value[2] = value[3] = 0;
     return position;
+}
+
+/* Gives the position of the key's tally, or what add_tally() does. */
+ROUTINE(find_tally, u64 buffer, u64 key, u64 key_size, u64 hash, u64 how)
+{
+    u64 size = tally_size(key_size, how);
+    u64 position = *bucket_of(buffer, hash);
+    ROLLED
+    for (int step = 0; step < LONGEST_SEARCH && position; step++) {
+        const struct tally *tally = (const struct tally *)buffer_at(position);
+        if (is_current(tally, size) && key_equals(position + KEY_START, key, key_size))
+            return position;
+        position = tally->next;
+    }
+    return add_tally(buffer, key, key_size, hash, how);
 }
 
 INLINE void add_square(u64 sum[2], s64 value)
@@ -134,16 +144,18 @@ INLINE void take_in(s64 *words, s64 value, enum merge merge)
 ROUTINE(tally, u64 key, u64 key_end, s64 value, u64 how)
 {
     u64 key_size = key_end - key;
-    u64 size = opaque(KEY_START + key_size + 8 * value_words((u8)how));
-    u64 hash =
-        key_size <= BLOCK_SIZE ? hash_block(0, at(key), opaque(key_size)) : hash_long(key, key_size);
-    hash = opaque(hash);
-    u64 buffer = lease_buffer(size);
+    u64 hash = opaque(key_size <= BLOCK_SIZE ? hash_block(0, at(key), opaque(key_size))
+                                             : hash_long(key, key_size));
+    u64 buffer = lease_buffer();
     if (buffer == NO_BUFFER)
         return count_drop(DROP_AGGREGATION);
-    u64 position = search(*bucket_of(buffer, hash), key, key_size, size);
-    if (!position)
-        position = add_tally(buffer, key, key_size, hash, how);
+    /* The usual case in line: a short key, first in its bucket. */
+    u64 position = *bucket_of(buffer, hash);
+    const char *first = buffer_at(position);
+    if (!position || key_size > BLOCK_SIZE ||
+        !is_current((const struct tally *)first, tally_size(key_size, how)) ||
+        !blocks_equal(first + KEY_START, at(key), opaque(key_size)))
+        position = find_tally(buffer, key, key_size, hash, how);
     if (!position)
         return count_drop(DROP_AGGREGATION);
     take_in((s64 *)buffer_at(position + KEY_START + key_size), value, (u8)how);

@@ -99,8 +99,10 @@ ROUTINE(command_line, u64 out, u64 task)
     u64 space = KERNEL_WORD(task, task_struct, mm);
     u64 start = KERNEL_WORD(space, mm_struct, arg_start);
     u64 length = at_most(KERNEL_WORD(space, mm_struct, arg_end) - start - 1, STRSIZE);
-    /* Only the current process's memory is in reach; a child that has just forked shares its text. */
-    u64 own_start = KERNEL_WORD(KERNEL_WORD(bpf_get_current_task(), task_struct, mm), mm_struct, arg_start);
+    /* Only the current process's memory is in reach; a child that has just forked shares its text.
+     */
+    u64 own_start =
+        KERNEL_WORD(KERNEL_WORD(bpf_get_current_task(), task_struct, mm), mm_struct, arg_start);
     if (!start || start != own_start || bpf_probe_read_user(at(out), length, (const void *)start))
         return kernel_text(out, task + KERNEL_OFFSET(task_struct, comm));
     at(out)[length] = 0;
@@ -126,7 +128,8 @@ ROUTINE(d_task_text, u64 frame, u64 out, u64 task, u64 fact)
 /* The process's name, not the thread's: a JVM names each of its threads. */
 ROUTINE(d_execname, u64 out)
 {
-    const char *leader = TYPED_MEMBER(char *, bpf_get_current_task_btf(), task_struct, group_leader);
+    const char *leader =
+        TYPED_MEMBER(char *, bpf_get_current_task_btf(), task_struct, group_leader);
     const char *name = leader + KERNEL_OFFSET(task_struct, comm);
     store_word(at(out), load_word(name));
     store_word(at(out) + 8, load_word(name + 8));

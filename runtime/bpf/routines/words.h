@@ -4,6 +4,7 @@
 #include "runtime/bpf/routines/base.h"
 
 #define EACH_BYTE 0x0101010101010101ULL
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
 enum {
     /* Runs of bytes up to this size are handled in line, and longer ones in blocks of it. */
@@ -99,7 +100,7 @@ INLINE u64 hash_block(u64 hash, const char *bytes, u64 size)
 {
     ROLLED
     for (u64 done = 0; done < BLOCK_SIZE && (s64)(size - done) > 0; done += 8)
-        hash = (hash ^ (hash >> 32) ^ load_word(bytes + done)) * 0x9e3779b97f4a7c15ULL;
+        hash = (hash ^ (hash >> 32) ^ load_word(bytes + done)) * GOLDEN_RATIO;
     return hash;
 }
 

@@ -1,0 +1,114 @@
+/* Strings and structs in associative arrays and in thread-local variables. */
+#include "runtime/bpf/routines/elements.h"
+
+INLINE void *find_blob(u64 frame, u64 place, bool create)
+{
+    struct element_key *key = complete_key(frame, place, create);
+    void *blob = key ? bpf_map_lookup_elem(blob_elements, key) : NULL;
+    if (blob || !key || !create)
+        return blob;
+    add_element(blob_elements, key);
+    return bpf_map_lookup_elem(blob_elements, key);
+}
+
+/* `room` bytes at `offset` of a blob or of the thread's storage, or NULL. */
+INLINE char *find_bytes(u64 frame, u64 place, u64 offset, u64 room, bool create)
+{
+    char *bytes = NULL;
+    u64 size = 0;
+    if (place & PLACE_IN_THREAD_STORAGE) {
+        bytes = (char *)thread_storage(create);
+        size = SETTING(thread_size);
+    } else if (SETTING(blob_size)) {
+        bytes = find_blob(frame, place, create);
+        size = SETTING(blob_size);
+    }
+    if (!bytes && create)
+        count_drop(DROP_DYNAMIC);
+    BARRIER(bytes);
+    BARRIER(size);
+    if (!bytes || size < room)
+        return NULL;
+    return bytes + at_most((place >> PLACE_OFFSET_SHIFT) + offset, size - room);
+}
+
+struct blob_span {
+    u64 frame, place, bytes, size;
+};
+
+/* Both kinds of storage end with this much slack. */
+enum {
+    BLOB_REACH = BLOCK_SIZE + 8
+};
+
+LOOP_BODY(read_step, u32 block, const struct blob_span *span)
+{
+    u64 done = block_start(block);
+    const char *from = find_bytes(span->frame, span->place, done, BLOB_REACH, false);
+    if (from)
+        copy_bytes(at(span->bytes + done), from, span->size - done);
+    else
+        d_memory_clear(span->bytes, span->size);
+    return !from;
+}
+
+ROUTINE(blob_read, u64 frame, u64 place, u64 to, u64 size)
+{
+    struct blob_span span = {frame, place, to, size};
+    return bpf_loop(block_count(size), read_step, &span, 0);
+}
+
+LOOP_BODY(write_step, u32 block, const struct blob_span *span)
+{
+    u64 done = block_start(block);
+    char *to = find_bytes(span->frame, span->place, done, BLOB_REACH, true);
+    if (to)
+        copy_bytes(to, at(span->bytes + done), span->size - done);
+    return !to;
+}
+
+ROUTINE(blob_write, u64 frame, u64 place, u64 from, u64 size)
+{
+    struct blob_span span = {frame, place, from, size};
+    return bpf_loop(block_count(size), write_step, &span, 0);
+}
+
+LOOP_BODY(unset_step, u32 block, const struct blob_span *span)
+{
+    u64 done = block_start(block);
+    char *to = find_bytes(span->frame, span->place, done, BLOB_REACH, false);
+    if (to)
+        copy_block(to, memory + SETTING(blank), span->size - done);
+    return !to;
+}
+
+ROUTINE(blob_unset, u64 frame, u64 place, u64 size)
+{
+    struct blob_span span = {frame, place, 0, size};
+    if (place & PLACE_IN_THREAD_STORAGE)
+        return bpf_loop(block_count(size), unset_step, &span, 0);
+    struct element_key *key = complete_key(frame, place, false);
+    return key && delete_element(blob_elements, key);
+}
+
+/* A string is a word that says whether it is set, and then its text. */
+ROUTINE(blob_get_string, u64 frame, u64 place, u64 out)
+{
+    const char *string = find_bytes(frame, place, 0, 8 + STRING_ROOM(STRSIZE), false);
+    if (!string || !load_word(string))
+        return 0;
+    copy_text(at(out), string + 8, STRSIZE);
+    return out;
+}
+
+ROUTINE(blob_put_string, u64 frame, u64 place, u64 text)
+{
+    if (!text)
+        return blob_unset(frame, place, 8);
+    char *string = find_bytes(frame, place, 0, 8 + STRING_ROOM(STRSIZE), true);
+    if (!string)
+        return 0;
+    copy_text(string + 8, at(text), STRSIZE);
+    store_word(string, true);
+    return 0;
+}
