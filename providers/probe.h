@@ -115,6 +115,7 @@ typedef VECTOR(struct site) site_list;
 /* What a probe's clauses ask of its sites. The less that is, the cheaper the sites can be. */
 struct site_needs {
     uint64_t arguments; /* a bit for each raw argument that is read; the last is for all the rest */
+    bool memory;        /* they may read or write that of the process */
     bool exact_place;   /* they read registers */
 };
 

@@ -89,6 +89,7 @@ struct arguments return_arguments(const struct function *function, bool is_typed
                        !at ? offset
                        : at < UNTYPED_ARGUMENTS
                            ? location_constant(0)
-                           : location_unreadable("a tail call has yet to compute the value"));
+                           : location_unreadable(
+                                 "a function that ends in a tail call has no typed result there"));
     return arguments;
 }

@@ -139,15 +139,13 @@ struct effect instruction_effect(const uint8_t *bytes, size_t size)
                 effect.written |= 1U << whole;
         } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
                    operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN) {
-            if (is_written && !is_stack_slot(&operand->mem))
-                return effect;
             effect.may_fault |= !is_surely_mapped(operand);
             stored = is_written ? operand : stored;
         }
     }
 
     if (stored) {
-        effect.kind = effect.written ? EFFECT_OBSERVABLE : EFFECT_SPILL;
+        effect.kind = is_stack_slot(&stored->mem) && !effect.written ? EFFECT_SPILL : EFFECT_STORE;
         effect.offset = stored->mem.disp.value;
         effect.size = (uint8_t)(stored->size / 8);
         if (full.raw.mnemonic == ZYDIS_MNEMONIC_MOV)

@@ -169,7 +169,7 @@ static bool spill(struct machine *machine, const struct effect *effect)
 /* False if a probe after the instruction would be too late. */
 static bool run(struct machine *machine, const struct effect *effect)
 {
-    if (effect->kind == EFFECT_OBSERVABLE)
+    if (effect->kind == EFFECT_OBSERVABLE || effect->kind == EFFECT_STORE)
         return false;
     if (effect->kind == EFFECT_SPILL)
         return spill(machine, effect);
@@ -217,7 +217,8 @@ static bool recover(const struct machine *machine, struct location *location)
             return true;
         }
     }
-    *location = location_unreadable("it is overwritten before the first place that can be probed");
+    *location =
+        location_unreadable("an argument is overwritten before the first place that can be probed");
     return false;
 }
 

@@ -59,8 +59,9 @@ bool instruction_decode(const uint8_t *bytes, size_t size, uint64_t address,
                         struct decoded *decoded);
 
 enum effect_kind {
-    EFFECT_OBSERVABLE, /* it may write memory that others see, or transfer control */
+    EFFECT_OBSERVABLE, /* it may do anything */
     EFFECT_CLOBBER,    /* it changes no more than flags, vector registers and `written` */
+    EFFECT_STORE,      /* likewise, and memory */
     EFFECT_SET,   /* target = source + offset, on `size` bytes, zero-extended; source may be none */
     EFFECT_SPILL, /* `size` bytes at sp + offset = source, or something unknown if that is none */
 };
@@ -70,7 +71,7 @@ struct effect {
     enum cpu_register target, source;
     int64_t offset;
     uint8_t size;
-    bool may_fault;   /* it reads through a pointer */
+    bool may_fault;   /* it goes through a pointer */
     uint32_t written; /* a bit for each enum cpu_register */
 };
 

@@ -230,8 +230,12 @@ static bool cover(struct search *search, const struct node *node, struct epilogu
     if (previous->is.is_padding && previous->is.resumption == RESUME_EMULATED)
         return add_site(search, previous, CONDITION_NONE, &epilogue);
     struct effect effect = flow_effect(graph, previous);
-    if (effect.kind == EFFECT_OBSERVABLE || effect.kind == EFFECT_SPILL || effect.may_fault)
+    bool stores = effect.kind == EFFECT_STORE || effect.kind == EFFECT_SPILL;
+    if (effect.kind == EFFECT_OBSERVABLE || effect.may_fault ||
+        (stores && search->placing->needs.memory))
         return false;
+    /* So no result is looked for on the stack. */
+    effect.written |= (uint32_t)stores << REGISTER_SP;
     prepend(&epilogue, &effect);
     return cover(search, previous, epilogue);
 }

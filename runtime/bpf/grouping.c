@@ -26,6 +26,8 @@ static struct site_needs needs_of_code(const struct code *code, struct table *kn
         if (instruction->opcode == OP_ARGUMENT)
             entry->needs.arguments |= 1ULL << LESSER(instruction->index, 63);
         entry->needs.exact_place |= instruction->opcode == OP_UREG;
+        entry->needs.memory |= instruction->opcode == OP_CALL &&
+                               routine_info(instruction->routine)->traits & ROUTINE_READS_TARGET;
     }
     table_put(known, &entry->code, sizeof(void *), entry);
     return entry->needs;
@@ -37,6 +39,7 @@ struct site_needs needs_of_steps(const step_list *steps, struct table *known, st
     VECTOR_EACH (step, steps) {
         struct site_needs needs = needs_of_code(step->code, known, arena);
         all.arguments |= needs.arguments;
+        all.memory |= needs.memory;
         all.exact_place |= needs.exact_place;
     }
     return all;
