@@ -74,7 +74,7 @@ static const struct builtin builtins[] = {
     ROUTINE(strchr, STRING_OR_NULL, "si"),
     ROUTINE(strrchr, STRING_OR_NULL, "si"),
     ROUTINE(strstr, STRING_OR_NULL, "ss"),
-    FUNCTION(strtok, STRING_OR_NULL, "sS", strtok, ROUTINE_strtok),
+    FUNCTION(strtok, STRING_OR_NULL, "nS", strtok, ROUTINE_strtok),
     ROUTINE(basename, STRING, "s"),
     ROUTINE(dirname, STRING, "s"),
     ROUTINE(cleanpath, STRING, "s"),

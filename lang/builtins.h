@@ -3,10 +3,10 @@
  *
  * A row's parameters have one letter each, and those after a [ are optional:
  *
- *   s  a string, or chars        S  the same, but NULL faults unless it is in a variable
- *   i  an integer, cut to int    l  an integer                  c  an integer constant
- *   a  an integer or a pointer   p  a pointer, array or string  P  a pointer or an array
- *   *  anything                  .  any number of anything
+ *   n  a string, chars or NULL      i  an integer, cut to int    p  a pointer, array or string
+ *   s  a literal NULL faults        l  an integer                P  a pointer or an array
+ *   S  any NULL faults, unless      c  an integer constant       *  anything
+ *      it is in a variable          a  an integer or a pointer   .  any number of anything
  */
 #pragma once
 

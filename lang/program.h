@@ -19,7 +19,7 @@ enum field_form {
     /* These have no operand. */
     FIELD_KNOWN_WORD,   /* `word`; takes no room */
     FIELD_KNOWN_STRING, /* `text`; takes no room */
-    FIELD_PROBE,        /* the probe's `part`, other than its provider: one word, naming the probe */
+    FIELD_PROBE, /* the probe's `part`, other than its provider: one word, naming the probe */
 };
 
 struct field {
@@ -80,23 +80,23 @@ struct update {
 };
 
 /* X(name) and the action's fields. */
-#define ACTIONS(X)                                                                       \
-    X(TRACE)       /* value; also a stack or a symbol that stands as a statement */      \
-    X(TRACEMEM)    /* bytes, and perhaps how many of them to show */                     \
+#define ACTIONS(X)                                                                        \
+    X(TRACE)       /* value; also a stack or a symbol that stands as a statement */       \
+    X(TRACEMEM)    /* bytes, and perhaps how many of them to show */                      \
     X(PRINT)       /* pointer, and the bytes there (cut to printsize); or just a value */ \
-    X(PRINTF)      /* the format's arguments */                                          \
-    X(SYSTEM)      /* likewise */                                                        \
-    X(FREOPEN)     /* likewise */                                                        \
-    X(FTRUNCATE)   /* none */                                                            \
-    X(SETOPT)      /* name, and perhaps a value */                                       \
-    X(EXIT)        /* none: OP_EXIT carries the status */                                \
-    X(PRINTA)      /* none; the format may be NULL */                                    \
-    X(CLEAR)       /* none */                                                            \
-    X(TRUNC)       /* how many to keep */                                                \
-    X(NORMALIZE)   /* the divisor */                                                     \
-    X(DENORMALIZE) /* none */                                                            \
-    X(SPECULATE)   /* a token; first in its record */                                    \
-    X(COMMIT)      /* a token, or 0 */                                                   \
+    X(PRINTF)      /* the format's arguments */                                           \
+    X(SYSTEM)      /* likewise */                                                         \
+    X(FREOPEN)     /* likewise */                                                         \
+    X(FTRUNCATE)   /* none */                                                             \
+    X(SETOPT)      /* name, and perhaps a value */                                        \
+    X(EXIT)        /* none: OP_EXIT carries the status */                                 \
+    X(PRINTA)      /* none; the format may be NULL */                                     \
+    X(CLEAR)       /* none */                                                             \
+    X(TRUNC)       /* how many to keep */                                                 \
+    X(NORMALIZE)   /* the divisor */                                                      \
+    X(DENORMALIZE) /* none */                                                             \
+    X(SPECULATE)   /* a token; first in its record */                                     \
+    X(COMMIT)      /* a token, or 0 */                                                    \
     X(DISCARD)     /* a token, or 0 */
 
 enum action_kind {
@@ -133,7 +133,7 @@ struct argument {
     const struct type *type;
     uint32_t raw_index; /* a struct passed by value fills as many raw arguments as it has words */
     bool is_indirect;   /* the raw argument is the value's address in the traced process */
-    const char *unavailable;               /* why it cannot be read, or NULL */
+    const char *unavailable;              /* why it cannot be read, or NULL */
     const struct expression *translation; /* gives the value in place of a raw argument, or NULL */
 };
 
@@ -144,8 +144,8 @@ struct signature {
 /* From `provider name { probe ...; };` */
 struct probe_declaration {
     const char *provider;
-    const char *name;          /* with __ read as - */
-    struct signature raw;      /* what the program passes */
+    const char *name;           /* with __ read as - */
+    struct signature raw;       /* what the program passes */
     struct signature presented; /* what args[] holds */
     struct place place;
 };

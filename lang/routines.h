@@ -6,8 +6,8 @@
  * which every routine reads as "". `out` is a reference to STRING_ROOM bytes that overlap no input,
  * and a routine that fills it returns it unless noted.
  *
- * A *pointer* is a D value and is checked on use. It leads into the script's memory (see OP_POINTER)
- * or else into the traced process.
+ * A *pointer* is a D value and is checked on use. It leads into the script's memory (see
+ * OP_POINTER) or else into the traced process.
  */
 #pragma once
 
@@ -42,7 +42,8 @@ enum routine_trait {
     ROUTINE_ALLOCATES = 1 << 3,    /* takes scratch memory */
 };
 
-/* What task_number() and task_text() tell. A task is a word from the kernel; 0 is the current one. */
+/* What task_number() and task_text() tell. A task is a word from the kernel; 0 is the current one.
+ */
 enum task_fact {
     TASK_PID,
     TASK_TID,
@@ -73,60 +74,60 @@ enum file_fact {
 #define ROUTINE_ACCESSES (ROUTINE_FAULTS | ROUTINE_READS_TARGET)
 
 /* X(name, parameter count, traits) */
-#define ROUTINES(X)                                                                                \
-    X(string_copy, 2, ROUTINE_PURE)         /* out, string */                                      \
-    X(string_compare, 2, ROUTINE_PURE)      /* a, b: below, at or above 0, by unsigned bytes */    \
-    X(string_from_chars, 3, ROUTINE_PURE)   /* out, reference, most characters */                  \
-    X(memory_copy, 3, ROUTINE_PURE)         /* to, from, size: references */                       \
-    X(memory_clear, 2, ROUTINE_PURE)        /* reference, size */                                  \
-    X(readable, 3, ROUTINE_ACCESSES)        /* pointer, size, room for a copy: a reference */      \
-    X(writable, 2, ROUTINE_FAULTS)          /* pointer, size: a reference */                       \
-    X(stringof, 2, ROUTINE_ACCESSES)        /* out, pointer: NULL for a null pointer */            \
-    X(alloca, 1, ROUTINE_FAULTS | ROUTINE_ALLOCATES)   /* size: a pointer to zeroes */             \
-    X(copyin, 2, ROUTINE_ACCESSES | ROUTINE_ALLOCATES) /* address, size: a pointer */              \
-    X(copyinstr, 3, ROUTINE_ACCESSES)       /* out, address, most characters (unsigned) */         \
-    X(copyinto, 3, ROUTINE_ACCESSES)        /* address, size, pointer */                           \
-    X(bcopy, 3, ROUTINE_ACCESSES)           /* from, to, size: pointers */                         \
-    X(copyout, 3, ROUTINE_ACCESSES)         /* pointer, address, size */                           \
-    X(copyoutstr, 3, ROUTINE_ACCESSES)      /* string, address, most bytes */                      \
-    X(strlen, 1, ROUTINE_PURE)              /* string */                                           \
-    X(strjoin, 3, ROUTINE_PURE)             /* out, a, b */                                        \
-    X(substr, 4, ROUTINE_PURE)              /* out, string, index, length (strsize if absent) */   \
-    X(index, 3, ROUTINE_STATEFUL)           /* string, part, start (0 if absent) */                \
-    X(rindex, 3, ROUTINE_STATEFUL)          /* string, part, start (strsize if absent) */          \
-    X(strchr, 3, ROUTINE_STATEFUL)          /* out, string, character: or NULL */                  \
-    X(strrchr, 3, ROUTINE_STATEFUL)         /* out, string, character: or NULL */                  \
-    X(strstr, 3, ROUTINE_STATEFUL)          /* out, string, part: or NULL */                       \
-    X(strtok, 4, ROUTINE_FAULTS)            /* out, string or NULL, delimiters, state: or NULL. */ \
-                                            /* The state is a clause-local string variable. */     \
-    X(basename, 2, ROUTINE_STATEFUL)        /* out, string */                                      \
-    X(dirname, 2, ROUTINE_STATEFUL)         /* out, string */                                      \
-    X(cleanpath, 2, ROUTINE_STATEFUL)       /* out, string */                                      \
-    X(toupper, 2, ROUTINE_STATEFUL)         /* out, string */                                      \
-    X(tolower, 2, ROUTINE_STATEFUL)         /* out, string */                                      \
-    X(lltostr, 3, ROUTINE_FAULTS)           /* out, value, base */                                 \
-    X(strtoll, 2, ROUTINE_FAULTS)           /* string, base */                                     \
-    X(json, 3, ROUTINE_STATEFUL)            /* out, document, selector: or NULL */                 \
-    X(inet_ntoa, 2, ROUTINE_STATEFUL)       /* out, reference to 4 bytes */                        \
-    X(inet_ntoa6, 3, ROUTINE_STATEFUL)      /* out, reference to 16 bytes, strict */               \
-    X(rand, 0, ROUTINE_PURE)                                                                       \
-    X(progenyof, 1, ROUTINE_STATEFUL)       /* pid */                                              \
-    X(raise, 1, ROUTINE_FAULTS)             /* signal */                                           \
-    X(speculation, 0, ROUTINE_STATEFUL)     /* a free id, or 0 */                                  \
-    X(speculation_token, 1, ROUTINE_FAULTS) /* id: names this use of the id; 0 if not in use */    \
-    X(speculation_end, 1, ROUTINE_FAULTS)   /* id: frees it, and gives its token */                \
-    X(execname, 1, ROUTINE_PURE)            /* out */                                              \
-    X(vtimestamp, 0, ROUTINE_PURE)                                                                 \
-    X(task_number, 2, ROUTINE_STATEFUL)     /* task, fact */                                       \
-    X(task_text, 3, ROUTINE_STATEFUL)       /* out, task, fact */                                  \
-    X(file_number, 2, ROUTINE_STATEFUL)     /* descriptor, fact */                                 \
-    X(file_text, 3, ROUTINE_STATEFUL)       /* out, descriptor, fact */                            \
-    X(ustack, 3, ROUTINE_ACCESSES)          /* STACK_ROOM(frames) bytes, frames, with Java's */    \
-    X(uaddress, 2, ROUTINE_STATEFUL)        /* STACK_ROOM(1) bytes, address: a one-frame stack */
+#define ROUTINES(X)                                                                             \
+    X(string_copy, 2, ROUTINE_PURE)       /* out, string */                                     \
+    X(string_compare, 2, ROUTINE_PURE)    /* a, b: below, at or above 0, by unsigned bytes */   \
+    X(string_from_chars, 3, ROUTINE_PURE) /* out, reference, most characters */                 \
+    X(memory_copy, 3, ROUTINE_PURE)       /* to, from, size: references */                      \
+    X(memory_clear, 2, ROUTINE_PURE)      /* reference, size */                                 \
+    X(readable, 3, ROUTINE_ACCESSES)      /* pointer, size, room for a copy: a reference */     \
+    X(writable, 2, ROUTINE_FAULTS)        /* pointer, size: a reference */                      \
+    X(stringof, 2, ROUTINE_ACCESSES)      /* out, pointer: NULL for a null pointer */           \
+    X(alloca, 1, ROUTINE_FAULTS | ROUTINE_ALLOCATES)   /* size: a pointer to zeroes */          \
+    X(copyin, 2, ROUTINE_ACCESSES | ROUTINE_ALLOCATES) /* address, size: a pointer */           \
+    X(copyinstr, 3, ROUTINE_ACCESSES)  /* out, address, most characters (unsigned) */           \
+    X(copyinto, 3, ROUTINE_ACCESSES)   /* address, size, pointer */                             \
+    X(bcopy, 3, ROUTINE_ACCESSES)      /* from, to, size: pointers */                           \
+    X(copyout, 3, ROUTINE_ACCESSES)    /* pointer, address, size */                             \
+    X(copyoutstr, 3, ROUTINE_ACCESSES) /* string, address, most bytes */                        \
+    X(strlen, 1, ROUTINE_PURE)         /* string */                                             \
+    X(strjoin, 3, ROUTINE_PURE)        /* out, a, b */                                          \
+    X(substr, 4, ROUTINE_PURE)         /* out, string, index, length (strsize if absent) */     \
+    X(index, 3, ROUTINE_STATEFUL)      /* string, part, start (0 if absent) */                  \
+    X(rindex, 3, ROUTINE_STATEFUL)     /* string, part, start (strsize if absent) */            \
+    X(strchr, 3, ROUTINE_STATEFUL)     /* out, string, character: or NULL */                    \
+    X(strrchr, 3, ROUTINE_STATEFUL)    /* out, string, character: or NULL */                    \
+    X(strstr, 3, ROUTINE_STATEFUL)     /* out, string, part: or NULL */                         \
+    X(strtok, 4, ROUTINE_FAULTS)       /* out, string or NULL, delimiters, state: or NULL. */   \
+                                       /* The state is a clause-local string variable. */       \
+    X(basename, 2, ROUTINE_STATEFUL)   /* out, string */                                        \
+    X(dirname, 2, ROUTINE_STATEFUL)    /* out, string */                                        \
+    X(cleanpath, 2, ROUTINE_STATEFUL)  /* out, string */                                        \
+    X(toupper, 2, ROUTINE_STATEFUL)    /* out, string */                                        \
+    X(tolower, 2, ROUTINE_STATEFUL)    /* out, string */                                        \
+    X(lltostr, 3, ROUTINE_FAULTS)      /* out, value, base */                                   \
+    X(strtoll, 2, ROUTINE_FAULTS)      /* string, base */                                       \
+    X(json, 3, ROUTINE_STATEFUL)       /* out, document, selector: or NULL */                   \
+    X(inet_ntoa, 2, ROUTINE_STATEFUL)  /* out, reference to 4 bytes */                          \
+    X(inet_ntoa6, 3, ROUTINE_STATEFUL) /* out, reference to 16 bytes, strict */                 \
+    X(rand, 0, ROUTINE_PURE)                                                                    \
+    X(progenyof, 1, ROUTINE_STATEFUL)       /* pid */                                           \
+    X(raise, 1, ROUTINE_FAULTS)             /* signal */                                        \
+    X(speculation, 0, ROUTINE_STATEFUL)     /* a free id, or 0 */                               \
+    X(speculation_token, 1, ROUTINE_FAULTS) /* id: names this use of the id; 0 if not in use */ \
+    X(speculation_end, 1, ROUTINE_FAULTS)   /* id: frees it, and gives its token */             \
+    X(execname, 1, ROUTINE_PURE)            /* out */                                           \
+    X(vtimestamp, 0, ROUTINE_PURE)                                                              \
+    X(task_number, 2, ROUTINE_STATEFUL) /* task, fact */                                        \
+    X(task_text, 3, ROUTINE_STATEFUL)   /* out, task, fact */                                   \
+    X(file_number, 2, ROUTINE_STATEFUL) /* descriptor, fact */                                  \
+    X(file_text, 3, ROUTINE_STATEFUL)   /* out, descriptor, fact */                             \
+    X(ustack, 3, ROUTINE_ACCESSES)      /* STACK_ROOM(frames) bytes, frames, with Java's */     \
+    X(uaddress, 2, ROUTINE_STATEFUL)    /* STACK_ROOM(1) bytes, address: a one-frame stack */
 
 enum routine {
 #define X(name, parameters, traits) ROUTINE_##name,
     ROUTINES(X)
 #undef X
-        ROUTINE_COUNT
+    ROUTINE_COUNT
 };

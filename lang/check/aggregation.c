@@ -138,14 +138,20 @@ static void match_shape(struct compiler *compiler, const struct aggregation *a,
     }
 }
 
+static bool outgrows(const struct node *key, const struct type *type)
+{
+    if (!is_integer(type) || !is_integer(key->type) || size_of(key->type) <= size_of(type))
+        return false;
+    return !is_constant(key) || narrowed(key->value, type) != key->value;
+}
+
 /* A key's type grows to hold every integer that the script puts there. */
 static const struct node *fit_key(struct checker *checker, struct aggregation *aggregation,
                                   size_t index, const struct node *key)
 {
     struct compiler *compiler = checker->compiler;
     const struct type **type = &aggregation->key_types.items[index];
-    if (*type == type_unknown() || (!compiler->is_checked && is_integer(*type) &&
-                                    is_integer(key->type) && size_of(key->type) > size_of(*type)))
+    if (*type == type_unknown() || (!compiler->is_checked && outgrows(key, *type)))
         *type = key_type_of(compiler, key);
     if (kind_of(*type) == TYPE_STACK && kind_of(key->type) == TYPE_STACK)
         return key;

@@ -19,6 +19,7 @@ static const struct node *fit_argument(struct compiler *compiler, char letter,
     const struct type *type = argument->type;
     bool fits_all = is_null(argument) || type == type_unknown();
     switch (letter) {
+    case 'n':
     case 's':
     case 'S':
         *expected = "a string";
@@ -26,7 +27,8 @@ static const struct node *fit_argument(struct compiler *compiler, char letter,
             !(is_pointer(type) && kind_of(pointee(type)) == TYPE_VOID))
             return NULL;
         argument = as_string(compiler, argument);
-        if (letter == 's' || argument->kind == NODE_VARIABLE)
+        if (letter == 'n' || (letter == 's' && !is_null(argument)) ||
+            argument->kind == NODE_VARIABLE)
             return argument;
         return new_node(compiler, NODE_REQUIRED, argument->type, argument, NULL);
     case 'i':

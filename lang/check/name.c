@@ -12,7 +12,9 @@ const struct type *key_type_of(struct compiler *compiler, const struct node *key
     if (class_of(key->type) == CLASS_VOID || size_of(key->type) > MAX_VALUE_SIZE)
         refuse_at(compiler, key->place, "D_KEY_TYPE", "%s cannot be a key",
                   describe_node(compiler, key));
-    return is_char_array(key->type) || is_string(key->type) ? &compiler->string : key->type;
+    /* Unsigned bytes, as in an address, are not text, and go on past a zero. */
+    bool is_characters = is_char_array(key->type) && is_signed(pointee(key->type));
+    return is_characters || is_string(key->type) ? &compiler->string : key->type;
 }
 
 const struct node *check_key(struct checker *checker, const char *array, size_t index,
@@ -64,7 +66,8 @@ const struct node *check_element(struct checker *checker, const struct node *bas
                spell(compiler, type));
     }
     if (is_pointer(type) || is_at_pointer)
-        return dereferenced(checker, apply_binary(checker, TOKEN_ADD, base, index));
+        return dereferenced(checker,
+                            apply_binary(checker, TOKEN_ADD, decayed(compiler, base), index));
     return new_node(compiler, NODE_ELEMENT, is_array ? pointee(type) : type_integer(1, true), base,
                     index);
 }

@@ -195,11 +195,16 @@ static bool is_within(const struct type *from, const struct type *to)
     return is_signed(to) && size_of(from) < size_of(to);
 }
 
+static bool is_boolean(const struct type *type)
+{
+    const char *name = type_resolve(type)->name;
+    return name && strcmp(name, "_Bool") == 0;
+}
+
 const struct node *converted(struct compiler *compiler, const struct node *node,
                              const struct type *type)
 {
-    const char *name = type_resolve(type)->name;
-    if (name && strcmp(name, "_Bool") == 0 && !same_type(node->type, type))
+    if (is_boolean(type) && !is_boolean(node->type))
         return retyped(compiler, new_not(compiler, new_not(compiler, node)), type);
     if (node->kind == NODE_NUMBER)
         return new_number(compiler, narrowed(node->value, type), type);

@@ -97,8 +97,10 @@ static const struct node *additive(struct compiler *compiler, enum token_kind to
     const struct node *size = element_size(compiler, sign, pointer);
     if (size->value > 1)
         count = new_arithmetic(compiler, OP_MUL, type_long(), count, size);
-    return new_arithmetic(compiler, opcode, pointer->type, is_reversed ? count : pointer,
-                          is_reversed ? pointer : count);
+    const struct node *sum =
+        new_arithmetic(compiler, opcode, pointer->type, is_reversed ? count : pointer,
+                       is_reversed ? pointer : count);
+    return is_string(a->type) || is_string(b->type) ? as_string(compiler, sum) : sum;
 }
 
 static bool may_be_string(const struct node *node)

@@ -184,7 +184,10 @@ static bool at_foreign_cast(struct parser *parser)
     char after = *text_after_blanks(next + 1);
     if (!is_pointer && !isalnum((unsigned char)after) && after != '(' && after != '_')
         return false;
-    return find_foreign_type(parser->compiler, TYPE_TYPEDEF, parser->lexer.token.text) != NULL;
+    const char *name = parser->lexer.token.text;
+    if (!find_foreign_type(parser->compiler, TYPE_TYPEDEF, name))
+        refuse(parser->compiler, "D_SYNTAX", "syntax error: %s is not a type", name);
+    return true;
 }
 
 /* ( type ) unary | ( expression ) postfix. After sizeof, a type has no operand. */

@@ -1,0 +1,2 @@
+struct { int b : 2; } s;
+BEGIN { trace(&s.b); }

@@ -1,0 +1,2 @@
+BEGIN { @total = min(1); }
+END { @total = max(1); }

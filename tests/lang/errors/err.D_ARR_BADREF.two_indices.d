@@ -1,0 +1,2 @@
+long row[4];
+BEGIN { trace(row[0, 1]); }

@@ -1,0 +1,2 @@
+struct packed { char wide : 9; };
+BEGIN { exit(0); }

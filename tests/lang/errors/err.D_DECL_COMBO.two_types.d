@@ -1,0 +1,2 @@
+float int mixed;
+BEGIN { exit(0); }

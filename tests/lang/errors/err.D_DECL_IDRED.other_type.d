@@ -1,0 +1,2 @@
+self int depth; self string depth;
+BEGIN { exit(0); }

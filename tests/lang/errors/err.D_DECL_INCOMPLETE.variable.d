@@ -1,0 +1,2 @@
+struct nowhere_defined thing;
+BEGIN { exit(0); }

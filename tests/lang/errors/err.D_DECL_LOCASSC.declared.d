@@ -1,0 +1,2 @@
+this int seen[string];
+BEGIN { exit(0); }

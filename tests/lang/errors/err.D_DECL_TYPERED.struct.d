@@ -1,0 +1,2 @@
+struct twice { int a; }; struct twice { int a; };
+BEGIN { exit(0); }

@@ -1,0 +1,2 @@
+void nothing;
+BEGIN { exit(0); }

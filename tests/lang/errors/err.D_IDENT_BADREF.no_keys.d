@@ -1,0 +1,1 @@
+BEGIN { seen[1] = 1; trace(seen); }

@@ -1,0 +1,2 @@
+inline int hen = egg; inline int egg = hen;
+BEGIN { trace(hen); }

@@ -1,0 +1,1 @@
+BEGIN { @h = lquantize(1, 0, 1000000, 1); }

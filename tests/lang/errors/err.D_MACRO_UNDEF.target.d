@@ -1,0 +1,1 @@
+BEGIN /pid == $target/ { }

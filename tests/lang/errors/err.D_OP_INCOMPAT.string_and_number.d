@@ -1,0 +1,1 @@
+BEGIN /execname == 5/ { }

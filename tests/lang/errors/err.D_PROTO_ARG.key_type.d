@@ -1,0 +1,1 @@
+BEGIN { @total[pid] = count(); @total[execname] = count(); }

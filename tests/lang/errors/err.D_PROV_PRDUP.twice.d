@@ -1,0 +1,2 @@
+provider shop { probe sale(); probe sale(int); };
+BEGIN { exit(0); }

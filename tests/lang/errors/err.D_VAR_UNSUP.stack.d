@@ -1,0 +1,2 @@
+/* @stderr: dtracy traces user space */
+BEGIN { @[stack()] = count(); }

@@ -1,0 +1,9 @@
+/* A negative divisor negates C's remainder, unless both sides are constants. */
+BEGIN
+{
+    seven = 7;
+    three = 3;
+    printf("%d %d %d %d\n", seven % three, -seven % three, seven % -three, -seven % -three);
+    printf("%d %d\n", 7 % -3, seven / -three);
+    exit(0);
+}
