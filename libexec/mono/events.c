@@ -1,4 +1,5 @@
-/* Turns Mono's events into probes. A callback does no work for a probe that nobody traces. */
+/* Turns Mono's events into probes. Arguments are found only for probes that are being traced. */
+#include "libexec/mono/calls.h"
 #include "libexec/mono/probes.h"
 #include "libexec/mono/profiler.h"
 
@@ -31,10 +32,8 @@ static MonoProfilerCallInstrumentationFlags choose(MonoProfiler *profiler, MonoM
 /* The callbacks also hear of the methods that another profiler has chosen. */
 static void enter(MonoProfiler *profiler, MonoMethod *method, UNUSED MonoProfilerCallContext *call)
 {
-    if (!IS_TRACED(method__entry))
-        return;
     const struct name *name = names_of_method(&profiler->names, method);
-    if (name->is_selected)
+    if (name->is_selected && calls_enter(name->hash))
         FIRE(method__entry, name_class(name), name_method(name), name_file(name), name->line);
 }
 
@@ -42,10 +41,8 @@ static void enter(MonoProfiler *profiler, MonoMethod *method, UNUSED MonoProfile
 __attribute__((noinline)) static void leave(MonoProfiler *profiler, MonoMethod *method,
                                             enum ending ending)
 {
-    if (!IS_TRACED(method__return))
-        return;
     const struct name *name = names_of_method(&profiler->names, method);
-    if (name->is_selected)
+    if (name->is_selected && calls_leave(name->hash, ending == ENDING_EXCEPTION))
         FIRE(method__return, name_class(name), name_method(name), name_file(name), name->line,
              (int)ending);
 }

@@ -1,5 +1,6 @@
 mono_sources = \
 	libexec/mono/cache.c libexec/mono/cache.h \
+	libexec/mono/calls.c libexec/mono/calls.h \
 	libexec/mono/corlib.c libexec/mono/corlib.h \
 	libexec/mono/events.c \
 	libexec/mono/names.c libexec/mono/names.h \

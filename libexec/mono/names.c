@@ -84,6 +84,8 @@ static const struct name *remember(struct names *names, const void *key, const c
     name->method_at = stpcpy(name->texts, class) + 1 - name->texts;
     name->file_at = stpcpy(name->texts + name->method_at, method) + 1 - name->texts;
     stpcpy(name->texts + name->file_at, file);
+    for (unsigned i = 0; i < name->file_at; i++)
+        name->hash = name->hash * 16777619 + (unsigned char)name->texts[i];
     name->line = place ? (int)place->row : 0;
     name->is_selected = is_selected;
     const struct name *kept = cache_put(&names->cache, key, name, size);

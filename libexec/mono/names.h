@@ -14,6 +14,7 @@ struct names {
 
 /* The texts follow each other, the class's full name first. */
 struct name {
+    uint32_t hash; /* of the class and method */
     unsigned method_at, file_at;
     int line;         /* 0 if unknown */
     bool is_selected; /* a method by the filter's method terms; a class, as an exception */

@@ -1,6 +1,7 @@
 /* Starts the module, and sets Mono up so that no call of a selected method goes unseen. */
 #include "libexec/mono/profiler.h"
 
+#include "libexec/mono/calls.h"
 #include "libexec/mono/corlib.h"
 #include "libexec/mono/perf_map.h"
 #include "libexec/mono/tuning.h"
@@ -104,6 +105,10 @@ static bool start(MonoProfiler *profiler)
     profiler->names.filter = filter_parse(spec ? spec : "", message);
     if (!profiler->names.filter) {
         fprintf(stderr, "dtracy: in DTRACY_METHODS: %s\n", message);
+        return false;
+    }
+    if (!calls_init()) {
+        fputs("dtracy: the Mono module cannot get thread-local storage\n", stderr);
         return false;
     }
     profiler->handle = mono_profiler_create(profiler);
