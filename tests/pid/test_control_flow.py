@@ -1,0 +1,130 @@
+"""Entries and returns pair up, however a function is entered and left."""
+
+import re
+
+import pytest
+from harness import TOP, compile_c, dtracy, run
+
+HERE = TOP / "tests/pid/fixtures"
+CALLS = ('pid$target:a.out:{0}:entry {{ printf("%s( %d\\n", probefunc, arg0); }}'
+         'pid$target:a.out:{0}:return {{ printf(")%s %d\\n", probefunc, arg1); }}')
+
+
+def shapes():
+    return compile_c(HERE / "shapes.c", HERE / "shapes.S")
+
+
+def trace(script, program):
+    """The words that the script prints. The program checks itself, and must succeed."""
+    status = "syscall::exit_group:entry /pid == $target && arg0/ { exit(9); }"
+    result = dtracy("-q", "-n", script + status, "-c", program)
+    assert not result.stderr
+    return " ".join(result.stdout.split())
+
+
+@pytest.mark.parametrize("function, calls", [
+    ("loops_to_start", "f( 2 )f 77 f( 3 )f 77"),
+    ("leaves_if_odd", "f( 2 )f -1 f( 3 )f 0"),
+    ("jumps_either_way", "f( 2 )f 5 f( 3 )f 0"),
+    ("runs_into_next", "f( 3 )f 0"),
+    ("borrows", "f( 1 )f 0"),
+    ("shared", "f( 2 )f 102 f( 4 )f 104"),
+    ("moves_arguments", "f( 11 )f 42"),
+    ("chosen", "f( 30 )f 32"),
+])
+def test_shape(function, calls):
+    assert trace(CALLS.format(function), shapes()).replace(function, "f") == calls
+
+
+def test_a_tail_call_returns_before_its_callee_is_entered():
+    script = CALLS.format("leaves_if_odd") + CALLS.format("twice")
+    assert "( 3 )leaves_if_odd 0 twice( 3 )twice 6" in trace(script, shapes())
+
+
+def test_an_instruction_that_the_kernel_mishandles_is_avoided():
+    calls = trace(CALLS.format("starts_with_vector"), shapes())
+    assert calls == "starts_with_vector( 8 )starts_with_vector 8"
+
+
+def test_data_among_code_is_left_alone():
+    script = 'pid$target::holds_data:return { printf("%x", arg1); }'
+    assert trace(script, shapes()) == "c3c3c3c3"
+
+
+def test_moved_arguments_are_found():
+    script = 'pid$target::moves_arguments:entry { printf("%d %d", arg0, arg1); }'
+    assert trace(script, shapes()) == "11 12"
+
+
+def test_registers_are_those_of_the_first_instruction():
+    script = """pid$target::moves_arguments:entry
+        { printf("%d %d", uregs[R_RDI], uregs[R_RSP] % 16); }"""
+    assert trace(script, shapes()) == "11 8"
+
+
+def test_memory_is_as_it_was_on_entry():
+    script = """pid$target::stores_first:entry { self->cell = arg0; }
+        pid$target::stores_first:entry, pid$target::stores_first:return
+        { printf("%d ", *(long *)copyin(self->cell, 8)); }"""
+    assert trace(script, shapes()) == "4 9"
+
+
+def test_a_call_that_faults_at_once_is_seen():
+    assert trace(CALLS.format("loads_first"), shapes()) == "loads_first( 0"
+
+
+def test_every_instruction_fires_between_entry_and_return():
+    script = 'pid$target:a.out:moves_arguments: { printf("%s ", probename); }'
+    assert trace(script, shapes()) == "entry 0 4 9 c 11 13 18 1c return"
+
+
+def test_arg0_of_a_return_is_its_offset():
+    script = 'pid$target::leaves_if_odd:return { printf("%x ", arg0); }'
+    listing = run("objdump", "--disassemble=leaves_if_odd", shapes()).stdout
+    start, jump, ret = (int(re.search(rf"(\w+):.*\t{name}", listing)[1], 16)
+                        for name in ("test", "jne", "ret"))
+    assert trace(script, shapes()) == f"{ret - start:x} {jump - start:x}"
+
+
+@pytest.mark.parametrize("probe, reason", [
+    ("a.out:moves_arguments:1", "no instruction of the function starts there"),
+    ("a.out:holds_data:8", "no instruction of the function starts there"),
+    ("a.out:starts_with_vector:0", "would run the instruction at offset 0 wrongly"),
+    ("a.out:only_locked:entry", "the kernel will not probe the instruction at offset 0"),
+    ("libc:__restore_rt:entry", "signal trampoline"),
+    ("libc:gettimeofday:entry", "vDSO"),
+    (":_dl_debug_state:entry", "libraries that are being loaded"),
+])
+def test_refused_by_name(probe, reason):
+    result = dtracy("-n", f"pid$target:{probe}", "-c", shapes(), status=1)
+    assert probe.split(":", 1)[1] in result.stderr and reason in result.stderr
+
+
+def test_skipped_under_a_glob():
+    script = "pid$target:a.out:*lo[co]*:entry { @[probefunc] = count(); }"
+    result = dtracy("-n", script, "-c", shapes())
+    assert ["loops_to_start", "2"] in result.rows
+    assert "only_locked" in result.stderr
+
+
+@pytest.mark.parametrize("build", ["g++ -O0", "g++ -O2", "clang++ -O2"])
+def test_exceptions_longjmp_and_coroutines(build):
+    compiler, level = build.split()
+    program = compile_c(HERE / "unwinding.cc", level, compiler=compiler)
+    script = """pid$target:a.out:[tcjlyr]*er:entry { @[probefunc, "entries"] = sum(1); }
+        pid$target:a.out:[tcjlyr]*er:return {
+            @[probefunc, "returns"] = sum(1); @[probefunc, "values"] = sum((int)arg1); }"""
+    words = trace(script, program).split()
+    sums = {tuple(words[at:at + 2]): int(words[at + 2]) for at in range(0, len(words), 3)}
+    for name, expected in {"thrower": (10, 5, 20), "catcher": (10, 10, 495), "jumper": (10, 5, 20),
+                           "lander": (10, 10, 515), "yielder": (10, 9, 36),
+                           "resumer": (10, 10, 45)}.items():
+        assert tuple(sums[name, kind] for kind in ("entries", "returns", "values")) == expected
+
+
+def test_flow_output():
+    probes = ", ".join(f"pid$target::{function}:{name}" for function in ("moves_arguments", "twice")
+                       for name in ("entry", "return"))
+    result = dtracy("-F", "-n", probes, "-c", shapes())
+    lines = [re.sub(r"^ *\d+  ", "", line).rstrip() for line in result.stdout.strip().splitlines()]
+    assert lines[-4:] == ["-> moves_arguments", "  -> twice", "  <- twice", "<- moves_arguments"]

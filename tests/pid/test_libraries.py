@@ -1,0 +1,71 @@
+"""Debian's own C library and PostgreSQL."""
+
+from harness import TOP, compile_c, dtracy, run
+
+POSTGRES = "/usr/lib/postgresql/15/bin/postgres"
+MARKED = "pid$target:a.out:mark:entry { self->is_on = (int)arg0; }"
+
+
+def trace(script, *options):
+    program = compile_c(TOP / "tests/pid/fixtures/library_calls.c", "-fno-builtin", "-Wl,-z,now")
+    return dtracy("-q", *options, "-n", MARKED + script, "-c", program).rows
+
+
+def counts(description, *options):
+    rows = trace(description + " /self->is_on/ { @[probefunc, probename] = count(); }", *options)
+    return {(function, name): int(count) for function, name, count in rows}
+
+
+def test_the_name_asked_for_is_the_name_given():
+    assert counts("pid$target:libc:__libc_malloc:entry") == {("__libc_malloc", "entry"): 5}
+    assert counts("pid$target:libc.so.6:malloc:entry") == {("malloc", "entry"): 5}
+
+
+def test_all_of_libc_fires_once_for_each_call():
+    found = counts("pid$target:libc::entry, pid$target:libc::return")
+    for name in ("malloc", "free", "strlen", "memcpy", "mempcpy"):
+        assert found[name, "entry"] == 5
+    assert all(found[name, "entry"] == found[name, "return"] for name, _ in found)
+    assert not [name for name, _ in found if "libc_malloc" in name or "memmove" in name]
+
+
+def test_an_ifunc_is_probed_in_its_implementation():
+    assert trace("""pid$target:libc:strlen:entry /self->is_on/ { self->text = copyinstr(arg0); }
+        pid$target:libc:strlen:return /self->is_on/ { @[self->text, arg1] = count(); }
+        """) == [["seven", "b", "7", "5"]]
+
+
+def test_types_come_from_the_debug_package():
+    script = "pid$target:libc:malloc:entry /self->is_on/ { @ = sum(args.bytes); }"
+    assert trace(script) == [["120"]]
+
+
+def test_a_library_loaded_later():
+    script = 'pid$target:libz:compressBound:entry { printf("%d\\n", arg0); }'
+    assert trace(script, "-Z") == [["1000"]]
+
+
+def test_match_narrows_tracing_and_listing():
+    assert counts("pid$target:libc::entry", "--match", "^(mark|free|str[l]en)$") == {
+        ("free", "entry"): 5, ("strlen", "entry"): 5}
+    rows = dtracy("-l", "--match", r"libc\.so.*:f(open|close):ret", "-n", "pid$target:::return",
+                  "-c", "true").rows
+    assert {row[3] for row in rows[1:]} == {"fopen", "fclose"}
+
+
+def test_match_spares_begin_and_names_a_bad_expression():
+    assert dtracy("-q", "--match", "none", "-n", "BEGIN { trace(1); exit(0); }").rows == [["1"]]
+    assert "missing closing parenthesis" in dtracy("-l", "--match", "(a", status=1).stderr
+
+
+def test_all_of_postgres_pairs_up(tmp_path):
+    script = """pid$target:a.out::entry { @[probefunc] = sum(1); @all = count(); }
+        pid$target:a.out::return { @[probefunc] = sum(-1); }
+        END { printa("open %s %@d\\n", @); printa("all calls %@d\\n", @all); }"""
+    report = tmp_path / "report"
+    result = dtracy("-q", "-o", report, "-n", script, "-c", f"{POSTGRES} --describe-config")
+    assert result.stdout == run(POSTGRES, "--describe-config").stdout
+    rows = [line.split() for line in report.read_text().splitlines() if line]
+    assert int(rows[-1][2]) > 1000
+    # These end in exit().
+    assert {row[1] for row in rows[:-1] if row[2] != "0"} <= {"_start", "main", "GucInfoMain"}

@@ -1,0 +1,151 @@
+"""Arguments and results by name and type, from DWARF."""
+
+import random
+import re
+import shutil
+
+import pytest
+from harness import TOP, compile_c, dtracy, run
+
+HERE = TOP / "tests/pid/fixtures"
+SCRIPT = r"""
+pid$target::serve:entry {
+    printf("%d %s %s %d %d %d %d %d\n", args[0]->id, copyinstr((uintptr_t)args.request->path),
+        copyinstr((uintptr_t)args.request->next->path), args.request->is_urgent,
+        args.request->level, args.request->colour, args.retries, args.is_last);
+}
+pid$target::serve:return { printf("%d %d\n", args[1], args.retval < 0); }
+pid$target::many:entry {
+    printf("%d %d %d %d %u %d %d %d\n",
+        args.a, args.b, args.c, args.d, args.e, args.f, args.g, args.h);
+}
+pid$target::swap:entry { printf("%d %d %d %d\n", args[0], args[1].left, args.pair.right, args[2]); }
+pid$target::swap:return { printf("%d %d\n", args.retval.left, args.retval.right); }
+pid$target::grow:entry { printf("%d %d %d\n", args.by, args.big.words[3], args.after); }
+pid$target::grow:return { printf("%d\n", args.retval.words[3]); }
+pid$target::scale:entry { printf("%d %d\n", args.count, args.after); }
+pid$target::crowded:entry { printf("%d %d %d\n", args.e, args.pair.right, args.last); }
+pid$target::cloned*:entry { printf("%d %d\n", args.fixed, args[2]); }
+"""
+EXPECTED = """1 /first /second 1 -3 5 -7 1
+-1 1
+1 -2 -3 -4 4000000000 6 -7 8
+1 10 -20 2
+-17 10
+5 4 6
+15
+4 9
+5 61 7
+3 41
+3 42
+"""
+
+
+def trace(script, program):
+    result = dtracy("-q", "-n", script, "-c", program)
+    assert not result.stderr
+    return result.stdout.strip()
+
+
+@pytest.mark.parametrize("build", [
+    "gcc -O0", "gcc -O2", "gcc -O2 -gdwarf-4 -fno-pie -no-pie", "gcc -O2 -gz",
+    "gcc -O2 -gdwarf-4 -fdebug-types-section", "clang -O0", "clang -O2", "clang -O2 -gdwarf-4"])
+def test_system_v(build):
+    compiler, *flags = build.split()
+    assert trace(SCRIPT, compile_c(HERE / "typed.c", *flags, compiler=compiler)) == EXPECTED.strip()
+
+
+def test_stripped_with_a_debug_file_and_a_supplement(tmp_path):
+    program = compile_c(HERE / "typed.c", copy_to=tmp_path)
+    shutil.copy(program, tmp_path / "twin")
+    run("dwz", "-m", "common.debug", "typed", "twin", cwd=tmp_path)
+    run("objcopy", "--only-keep-debug", "--compress-debug-sections", "typed", "typed.debug",
+        cwd=tmp_path)
+    run("objcopy", "--strip-all", "--add-gnu-debuglink=typed.debug", "typed", cwd=tmp_path)
+    assert trace(SCRIPT, program) == EXPECTED.strip()
+
+    (tmp_path / "typed.debug").unlink()
+    result = dtracy("-n", "pid$target:a.out:serve:entry", "-c", program, status=1)
+    assert "is stripped" in result.stderr
+
+
+def test_print():
+    text = trace("pid$target::serve:entry { print(*args.request); }", compile_c(HERE / "typed.c"))
+    assert "struct request" in text and "GREEN" in text and re.search(r"\.level = .*-3", text)
+
+
+@pytest.mark.parametrize("clause, reason", [
+    ("scale:entry { trace(args.factor); }", "floating-point register"),
+    ("scale:return { trace(args.retval); }", "floating-point register"),
+    ("cloned*:entry { trace(args.unused); }", "DWARF does not say"),
+])
+def test_unavailable(clause, reason):
+    result = dtracy("-n", f"pid$target::{clause}", "-c", compile_c(HERE / "typed.c"), status=1)
+    assert reason in result.stderr
+
+
+def test_listing():
+    listing = dtracy("-lv", "-n", "pid$target::serve:entry, pid$target::serve:return", "-c",
+                     compile_c(HERE / "typed.c")).stdout
+    assert re.search(r"args\[0\]: struct request \* ?request", listing)
+    assert "args[1]: int retries" in listing and "args[1]: int retval" in listing
+
+
+@pytest.mark.parametrize("compiler", ["g++", "clang++"])
+def test_cxx(compiler):
+    script = r"""
+    pid$target:a.out:shop::Cart::add:entry {
+        printf("%s %d %d\n", probefunc, args[0]->price, args[0]->count);
+    }
+    pid$target:a.out:_ZN4shop4Cart3addERKNS_4ItemE:entry { printf("%d\n", args.item->price); }
+    pid$target:a.out:shop::close:entry { printf("%d %d\n", args.handle.number, args.after); }"""
+    lines = trace(script, compile_c(HERE / "unwinding.cc", compiler=compiler)).splitlines()
+    assert sorted(lines) == ["20", "7 8", "shop::Cart::add 3 10", "shop::Cart::add 3 15"]
+
+
+def test_go(tmp_path):
+    program = tmp_path / "growing"
+    run("/usr/bin/go", "build", "-o", program, HERE / "growing.go",
+        env={"GOCACHE": str(tmp_path / "cache"), "CGO_ENABLED": "0"})
+    script = r"""
+    pid$target::main.descend:entry { @entries = count(); @depths = sum(arg0); }
+    pid$target::main.descend:return { @returns = count(); @largest = max(args.retval); }
+    pid$target::main.Tree.Grow:entry {
+        printf("%d %d %s %d\n", args.tree->Size, args.by,
+            copyinstr((uintptr_t)args.label.str, args.label.len), args.last);
+    }
+    pid$target::main.Tree.Grow:return { printf("%d %d\n", args[1], args[2]); }"""
+    assert trace(script, program).split() == "100 -2 leaf 7 110 1 2004 501000 2004 125250".split()
+
+    # The whole of the runtime under probes.
+    script = """pid$target:a.out::entry, pid$target:a.out::return
+        /probefunc == "main.descend"/ { @ = count(); }"""
+    assert dtracy("-q", "-n", script, "-c", program).rows == [["4008"]]
+
+
+@pytest.mark.parametrize("level", ["0", "2"])
+def test_rust(level, tmp_path):
+    run("/usr/bin/rustc", "-g", f"-Copt-level={level}", HERE / "ledger.rs", cwd=tmp_path)
+    script = r"""
+    pid$target:a.out:ledger::ledger::deposit:entry {
+        printf("%d %d %d ", args.account->balance, args.note.length, args.amount);
+    }
+    pid$target:a.out:*::deposit:return { printf("%d ", args.retval); }"""
+    assert trace(script, tmp_path / "ledger") == "100 4 -10 94 94 6 5 105"
+
+
+def test_damaged_dwarf_is_survived(tmp_path):
+    program = compile_c(HERE / "typed.c", copy_to=tmp_path)
+    whole = program.read_bytes()
+    sections = [(int(start, 16), int(size, 16)) for start, size in re.findall(
+        r"\.debug_(?:info|abbrev|loclists|rnglists) +\w+ +\w+ (\w+) (\w+)",
+        run("readelf", "-SW", program).stdout)]
+    chance = random.Random(1)
+    for trial in range(40):
+        damaged = bytearray(whole)
+        start, size = sections[trial % len(sections)]
+        for _ in range(3):
+            reach = chance.choice([8, size])
+            damaged[start + chance.randrange(reach)] = chance.randrange(256)
+        program.write_bytes(damaged)
+        assert "crowded" in dtracy("-lv", "-n", "pid$target:a.out::entry", "-c", program).stdout
