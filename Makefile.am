@@ -13,6 +13,7 @@ EXTRA_DIST =
 
 include lang/local.mk
 include libexec/filter/local.mk
+include libexec/probes/local.mk
 include libexec/mono/local.mk
 include providers/local.mk
 include runtime/local.mk

@@ -1,0 +1,38 @@
+# What runs in a target cannot bring a sanitizer's run-time library with it.
+target_cflags = $(AM_CFLAGS) $(filter-out -fsanitize% -fno-sanitize%,$(CFLAGS)) -fPIC
+link_for_target = $(CC) $(DEFS) $(AM_CPPFLAGS) $(CPPFLAGS) $(target_cflags) $(LDFLAGS) -shared \
+	-Wl,-z,defs
+
+# Other modules that make probes at run time compile these in. Tests link them from libdtracy.a.
+probes_sources = \
+	libexec/probes/image.c libexec/probes/internal.h libexec/probes/loader.c \
+	libexec/probes/note.h libexec/probes/probes.h libexec/probes/provider.c libexec/probes/stub.h \
+	libexec/probes/x86/site.h libexec/probes/x86/stub.c
+libdtracy_a_SOURCES += $(probes_sources)
+probes_exports = libexec/probes/exports.map
+link_with_probes = $(link_for_target) -Wl,--version-script=$(filter %.map,$^) -o $@ $(filter %.c,$^)
+
+probes_soname = libdtracy-probes.so.0
+libexec/probes/$(probes_soname): $(probes_sources) $(probes_exports)
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(link_with_probes) -Wl,-soname,$(probes_soname)
+	$(AM_V_at)ln -sf $(probes_soname) $(@D)/libdtracy-probes.so
+
+libexec/probes/dtracy-probes.pc: Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && printf '%s\n' 'libdir=$(libdir)' 'includedir=$(includedir)' '' \
+		'Name: dtracy-probes' 'Description: Probes that a program makes while it runs' \
+		'Version: $(VERSION)' 'Cflags: -I$${includedir}' 'Libs: -L$${libdir} -ldtracy-probes' >$@
+
+pkginclude_HEADERS = libexec/probes/probes.h
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = libexec/probes/dtracy-probes.pc
+probeslibdir = $(libdir)
+probeslib_DATA = libexec/probes/$(probes_soname)
+
+install-data-hook:
+	ln -sf $(probes_soname) '$(DESTDIR)$(libdir)/libdtracy-probes.so'
+
+uninstall-hook:
+	rm -f '$(DESTDIR)$(libdir)/libdtracy-probes.so'
+
+EXTRA_DIST += $(probes_exports)
+CLEANFILES += $(probeslib_DATA) libexec/probes/libdtracy-probes.so $(pkgconfig_DATA)
