@@ -23,7 +23,7 @@ FAILED = math.inf  # the cost of a wrong result
 def takes_part(row: Row, contestant: str) -> bool:
     if contestant == FLOOR:
         return bool(row.floor) and row.metric is PER_STEP
-    return contestant != DTRACE or row.dtrace != ""
+    return {DTRACE: row.dtrace, BPFTRACE: row.bpftrace}.get(contestant) != ""
 
 
 class Contest:

@@ -109,6 +109,7 @@ class Row:
     dtrace_options: str = ""
     metric: Metric = PER_STEP
     work: str = ""  # workload.c's argument; with none, the script ends by itself
+    mono_methods: str = ""  # if given, `work` is a C# file, and this selects its methods
     floor: str = ""  # "syscalls", "untraced", or the names of the workload's USDT probes
     steps: int = 20_000  # in a burst
     bursts: int = 15

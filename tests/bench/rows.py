@@ -115,6 +115,11 @@ ROWS: list[Union[Row, Mean]] = [
         bpftrace="""config = { max_map_keys = 131072 }
                     usdt:<WORKLOAD>:bench:tick { @[arg0] = count(); }"""),
 
+    Row("mono-unselected", "Mono methods outside `--methods`, beside Mono without the module",
+        [of_floor(1.05)], prints(r"Burst +42$"), work="Workload.cs", floor="untraced",
+        mono_methods="M:Workload:Burst", steps=200_000, bursts=41, bpftrace="", dtrace="",
+        d="mono$target:::method-entry { @[copyinstr(arg1)] = count(); }"),
+
     Row("entry", "Entry of a function whose first instruction is single-stepped",
         [of_bpftrace(1 / 5)], counts_every_step(), work="guarded", steps=3000,
         d="pid$target:a.out:guarded_load:entry { @ = count(); }",

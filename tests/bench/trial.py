@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import Process, compile_c, run, start
+from harness import BUILD, Process, compile_c, compile_csharp, run, start
 from harness.processes import Argument
 
 from .model import BPFTRACE, DTRACE, FLOOR, PER_STEP, Row, Run
@@ -24,10 +24,9 @@ LOCKED_ENTRY = re.compile(rb"\xf0(?=\xff\x0f\x75|\x0f\xba\xaf)")
 
 
 class Workload:
-    def __init__(self, program: Path, work: str):
-        self.process = subprocess.Popen([program, work], stdin=subprocess.PIPE, text=True,
-                                        stdout=subprocess.PIPE, bufsize=1,
-                                        env={"LD_LIBRARY_PATH": str(program.parent)})
+    def __init__(self, command: list[Argument], env: dict[str, str]):
+        self.process = subprocess.Popen(list(map(str, command)), stdin=subprocess.PIPE, text=True,
+                                        stdout=subprocess.PIPE, bufsize=1, env=env)
         self.time(0)
 
     def time(self, steps: int) -> float:
@@ -55,7 +54,14 @@ class Trial(contextlib.ExitStack):
             self.libc.write_bytes(LOCKED_ENTRY.sub(b"\x90", self.libc.read_bytes()))
 
     def _workload(self) -> Workload:
-        workload = Workload(self.program, self.row.work)
+        if self.row.mono_methods:
+            module = [] if self.contestant == FLOOR else ["--profile=dtracy:methods"]
+            workload = Workload(["mono", *module, compile_csharp(HERE / self.row.work)],
+                                {"LD_LIBRARY_PATH": str(BUILD / "libexec/mono"),
+                                 "DTRACY_METHODS": self.row.mono_methods})
+        else:
+            workload = Workload([self.program, self.row.work],
+                                {"LD_LIBRARY_PATH": str(self.folder)})
         self.enter_context(workload.process)
         self.callback(workload.process.kill)
         return workload

@@ -1,10 +1,10 @@
 """What tests use to run dtracy and its targets. See tests/README.md."""
 
-from .builds import compile_c, compile_java
+from .builds import compile_c, compile_csharp, compile_java
 from .paths import BUILD, DTRACY, FIXTURES, TOP
 from .processes import Process, Result, dtracy, run, start, start_dtracy, wait_until
 
 __all__ = [
-    "BUILD", "DTRACY", "FIXTURES", "TOP", "Process", "Result", "compile_c", "compile_java",
-    "dtracy", "run", "start", "start_dtracy", "wait_until",
+    "BUILD", "DTRACY", "FIXTURES", "TOP", "Process", "Result", "compile_c", "compile_csharp",
+    "compile_java", "dtracy", "run", "start", "start_dtracy", "wait_until",
 ]

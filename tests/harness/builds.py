@@ -41,3 +41,11 @@ def compile_java(source: Union[str, Path]) -> Path:
     """Returns the class path."""
     path = FIXTURES / source
     return _built(path, "javac", lambda to: run("javac", "-encoding", "UTF-8", "-d", to, path))
+
+
+def compile_csharp(source: Union[str, Path]) -> Path:
+    """Returns the path of the .exe, which has its debug file beside it."""
+    path = FIXTURES / source
+    name = f"{path.stem}.exe"
+    return _built(path, "mcs", lambda to: run("mcs", "-debug", "-optimize", f"-out:{to / name}",
+                                              path)) / name
