@@ -44,7 +44,7 @@ static const struct builtin builtins[] = {
     CONTEXT(gid, UINT32),
     CONTEXT(cpu, INT),
     VARIABLE(timestamp, UINT64, clock, CLOCK_SINCE_BOOT),
-    VARIABLE(walltimestamp, LONG, clock, CLOCK_ON_WALL),
+    CONTEXT(walltimestamp, LONG),
     VARIABLE(vtimestamp, UINT64, clock, CLOCK_ON_CPU),
     CONTEXT(id, UINT32),
     CONTEXT(epid, UINT64),

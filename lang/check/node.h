@@ -59,7 +59,6 @@ enum node_kind {
 
 enum clock {
     CLOCK_SINCE_BOOT,
-    CLOCK_ON_WALL,
     CLOCK_ON_CPU,
     CLOCK_COUNT,
 };

@@ -66,11 +66,9 @@ const struct node *build_clock(struct checker *checker, const struct builtin *bu
 {
     struct compiler *compiler = checker->compiler;
     const struct type *type = result_type(compiler, builtin->result);
-    const struct node *reading =
-        builtin->code == CLOCK_ON_CPU
-            ? new_call(compiler, ROUTINE_vtimestamp, type, NULL, NULL)
-            : new_leaf(compiler, NODE_CONTEXT, type,
-                       builtin->code == CLOCK_ON_WALL ? CONTEXT_walltimestamp : CONTEXT_timestamp);
+    const struct node *reading = builtin->code == CLOCK_ON_CPU
+                                     ? new_call(compiler, ROUTINE_vtimestamp, type, NULL, NULL)
+                                     : new_leaf(compiler, NODE_CONTEXT, type, CONTEXT_timestamp);
     struct node *clock = new_node(compiler, NODE_CLOCK, type, reading, NULL);
     clock->value = builtin->code;
     checker->clock_uses[builtin->code]++;

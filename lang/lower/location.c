@@ -60,8 +60,7 @@ static struct location locate_variable(struct lowering *lowering, const struct n
     location.is_shared = is_plain(variable);
     const struct value *keys =
         lower_each(lowering, node->operands.items, node->operands.count, USE_TEXT);
-    for (size_t i = 0; i < node->operands.count; i++)
-        VECTOR_PUSH_IN(lowering->arena, &location.keys, keys[i].operand);
+    location.keys = operands_of(lowering, keys, node->operands.count);
     return location;
 }
 

@@ -86,6 +86,7 @@ struct value detached(struct lowering *lowering, struct value value, const struc
 /* From left to right, so that later nodes' effects do not reach earlier values. */
 struct value *lower_each(struct lowering *lowering, const struct node *const *nodes, size_t count,
                          enum use use);
+operand_list operands_of(struct lowering *lowering, const struct value *values, size_t count);
 /* Writes a string to `room` if that is given and it is safe; the result says where it went. */
 struct value lower_call(struct lowering *lowering, const struct node *node, struct operand room);
 /* Faults if the string is NULL. */

@@ -53,10 +53,7 @@ static operand_list lower_fields(struct lowering *lowering, const struct node *n
         VECTOR_PUSH_IN(lowering->arena, &recorded, value);
     }
     const struct value *values = lower_each(lowering, recorded.items, recorded.count, USE_TEXT);
-    operand_list operands = {0};
-    for (size_t i = 0; i < recorded.count; i++)
-        VECTOR_PUSH_IN(lowering->arena, &operands, values[i].operand);
-    return operands;
+    return operands_of(lowering, values, recorded.count);
 }
 
 void lower_record(struct lowering *lowering, const struct node *node)

@@ -17,7 +17,8 @@ struct slot {
 struct allocation {
     struct arena *arena;
     struct span *spans;
-    VECTOR(struct slot) slots;
+    struct slot *slots; /* with room for one for each register */
+    size_t slot_count;
     VECTOR(size_t) free_slots;
     size_t position;
 };
@@ -48,10 +49,9 @@ static void occupy(struct allocation *allocation, struct operand *operand)
     if (!span->slot && allocation->free_slots.count) {
         span->slot = allocation->free_slots.items[--allocation->free_slots.count];
     } else if (!span->slot) {
-        VECTOR_PUSH_IN(allocation->arena, &allocation->slots, (struct slot){0});
-        span->slot = allocation->slots.count;
+        span->slot = ++allocation->slot_count;
     }
-    allocation->slots.items[span->slot - 1].uses++;
+    allocation->slots[span->slot - 1].uses++;
 }
 
 static void read_input(struct allocation *allocation, struct operand *operand)
@@ -66,7 +66,7 @@ static void read_input(struct allocation *allocation, struct operand *operand)
 
 static void renumber(struct allocation *allocation, struct operand *operand)
 {
-    operand->value = allocation->slots.items[allocation->spans[operand->value].slot - 1].number;
+    operand->value = allocation->slots[allocation->spans[operand->value].slot - 1].number;
 }
 
 static int by_falling_use(const void *a, const void *b)
@@ -80,10 +80,10 @@ static int by_falling_use(const void *a, const void *b)
 
 static void rank_slots(struct allocation *allocation)
 {
-    size_t count = allocation->slots.count;
+    size_t count = allocation->slot_count;
     struct slot **ranking = ARENA_ARRAY(allocation->arena, struct slot *, count);
     for (size_t i = 0; i < count; i++)
-        ranking[i] = &allocation->slots.items[i];
+        ranking[i] = &allocation->slots[i];
     qsort((void *)ranking, count, sizeof(struct slot *), by_falling_use);
     for (size_t i = 0; i < count; i++)
         ranking[i]->number = (int64_t)i;
@@ -118,6 +118,7 @@ void allocate_registers(struct lowering *lowering)
 {
     struct allocation allocation = {
         .arena = lowering->arena,
+        .slots = ARENA_ARRAY(lowering->arena, struct slot, lowering->code->register_count),
         .spans = ARENA_ARRAY(lowering->arena, struct span, lowering->code->register_count),
     };
     bool *is_dead = ARENA_ARRAY(lowering->arena, bool, lowering->instructions.count);
@@ -140,5 +141,5 @@ void allocate_registers(struct lowering *lowering)
         if (instruction->result.kind == OPERAND_REGISTER)
             renumber(&allocation, &instruction->result);
     }
-    lowering->code->register_count = (uint32_t)allocation.slots.count;
+    lowering->code->register_count = (uint32_t)allocation.slot_count;
 }

@@ -53,6 +53,14 @@ struct value *lower_each(struct lowering *lowering, const struct node *const *no
     return values;
 }
 
+operand_list operands_of(struct lowering *lowering, const struct value *values, size_t count)
+{
+    operand_list operands = {ARENA_ARRAY(lowering->arena, struct operand, count), count, count};
+    for (size_t i = 0; i < count; i++)
+        operands.items[i] = values[i].operand;
+    return operands;
+}
+
 static bool may_overlap(struct value input, struct operand room)
 {
     return input.is_shared &&

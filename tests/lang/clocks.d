@@ -1,9 +1,8 @@
 BEGIN
 {
     this->then = timestamp;
-    this->wall = walltimestamp;
     this->spent = vtimestamp;
-    printf("%d %d %d\n", timestamp - this->then, walltimestamp - this->wall, vtimestamp - this->spent);
+    printf("%d %d\n", timestamp - this->then, vtimestamp - this->spent);
 }
 
 BEGIN
