@@ -52,6 +52,8 @@ static bool may_match_later(const struct session *session,
 
 static bool check_matches(const struct session *session, struct error *error)
 {
+    if (session->script->program->clauses.count == 0)
+        return fail(error, "no probes matched: the script has no clauses");
     if (session->script->program->options.zdefs)
         return true;
     VECTOR_EACH (clause, &session->script->program->clauses)
