@@ -1,5 +1,6 @@
 libdtracy_a_SOURCES += \
 	providers/catalog.c providers/catalog.h providers/catalog_internal.h \
+	providers/demangle.c providers/demangle.h \
 	providers/description.c \
 	providers/elf/debug_file.c \
 	providers/elf/internal.h \

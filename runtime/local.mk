@@ -11,4 +11,5 @@ include runtime/bpf/local.mk
 include runtime/cli/local.mk
 include runtime/output/local.mk
 include runtime/session/local.mk
+include runtime/symbols/local.mk
 include runtime/target/local.mk

@@ -1,26 +1,9 @@
 /* The names by which a function can be asked for. */
+#include "providers/demangle.h"
 #include "providers/pid/internal.h"
 
 #include <ctype.h>
-#include <libiberty/demangle.h>
 #include <string.h>
-
-static bool is_mangled(const char *name)
-{
-    return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
-}
-
-/* Without parameters or Rust's hash, but with a clone's suffix, as a name in C has. */
-static const char *demangle(struct arena *arena, const char *name)
-{
-    char *text = cplus_demangle(name, DMGL_AUTO);
-    if (!text)
-        return name;
-    const char *suffix = strstr(name, "17h") || name[1] == 'R' ? NULL : strchr(name, '.');
-    const char *demangled = arena_printf(arena, "%s%s", text, suffix ? suffix : "");
-    free(text);
-    return demangled;
-}
 
 /* Go's main.(*Tree).Walk is also main.Tree.Walk, which a description can spell. */
 static const char *without_receiver_marks(struct arena *arena, const char *name)

@@ -14,7 +14,7 @@ struct watch {
 struct hold {
     struct engine *engine;
     struct control *control;
-    void (*on_load)(void *context, pid_t pid);
+    request_handler *on_request;
     void *context;
     int program;
     struct ring_buffer *requests;
@@ -31,21 +31,22 @@ static int serve_request(void *context, void *data, size_t size UNUSED)
 {
     struct hold *hold = context;
     const struct hold_request *request = data;
-    hold->on_load(hold->context, (pid_t)request->pid);
-    __atomic_store_n(&hold->control->released[request->ticket % HOLD_SLOTS], request->ticket,
-                     __ATOMIC_RELEASE);
+    hold->on_request(hold->context, request);
+    if (request->ticket)
+        __atomic_store_n(&hold->control->released[request->ticket % HOLD_SLOTS], request->ticket,
+                         __ATOMIC_RELEASE);
     return 0;
 }
 
-struct hold *hold_new(struct engine *engine, void (*on_load)(void *context, pid_t pid),
-                      void *context, struct error *error)
+struct hold *hold_new(struct engine *engine, request_handler *on_request, void *context,
+                      struct error *error)
 {
     struct maps *maps = engine_maps(engine);
     int program = engine_load_routine(engine, "on_loader_event", SITE_INSTRUCTION, error);
     if (program < 0)
         return NULL;
     struct hold *hold = allocated(calloc(1, sizeof *hold));
-    *hold = (struct hold){engine, maps->control, on_load, context, program, NULL, {0}};
+    *hold = (struct hold){engine, maps->control, on_request, context, program, NULL, {0}};
     hold->requests = ring_buffer__new(maps->fds[MAP_requests], serve_request, hold, NULL);
     if (!hold->requests) {
         fail_errno(error, "cannot listen to the dynamic loader");
@@ -72,24 +73,42 @@ void hold_free(struct hold *hold)
     free(hold);
 }
 
+bool is_loader(const struct object *object)
+{
+    return strncmp(object_name(object), "ld-", strlen("ld-")) == 0;
+}
+
+static bool add_probe(struct hold *hold, const struct object *object, uint64_t address,
+                      uint64_t cookie, pid_t pid, struct error *error)
+{
+    uint64_t offset = 0;
+    struct uprobe_batch batch = {.offsets = &offset, .cookies = &cookie, .count = 1, .pid = pid};
+    return !object_file_offset(object, address, &offset) ||
+           links_add_uprobes(engine_links(hold->engine), hold->program, object, batch, error);
+}
+
+bool hold_at(struct hold *hold, const struct object *object, uint64_t address, pid_t pid,
+             struct error *error)
+{
+    return add_probe(hold, object, address, 0, pid, error);
+}
+
 bool hold_watch(struct hold *hold, const struct object *object, pid_t pid, struct error *error)
 {
-    if (strncmp(object_name(object), "ld-", strlen("ld-")) != 0)
+    if (!is_loader(object))
         return true;
     VECTOR_EACH (watch, &hold->watches)
-        if (watch->loader == object && watch->pid == pid)
+        if (watch->loader == object && (watch->pid == pid || !watch->pid))
             return true;
     VECTOR_PUSH(&hold->watches, {object, pid});
 
     const struct symbol *hook = object_symbol_named(object, "_dl_debug_state");
     const struct symbol *debug = object_symbol_named(object, "_r_debug");
-    uint64_t offset = 0;
-    if (!hook || !object_file_offset(object, hook->address, &offset))
+    if (!hook)
         return true;
     uint64_t distance =
         debug ? debug->address + offsetof(struct r_debug, r_state) - hook->address : 0;
-    struct uprobe_batch batch = {.offsets = &offset, .cookies = &distance, .count = 1, .pid = pid};
-    return links_add_uprobes(engine_links(hold->engine), hold->program, object, batch, error);
+    return add_probe(hold, object, hook->address, distance, pid, error);
 }
 
 int hold_fd(const struct hold *hold)

@@ -11,14 +11,22 @@
 
 #include "runtime/bpf/engine.h"
 
-/* `on_load` sees to the process's new libraries. Only the creating thread may use the result. */
-struct hold *hold_new(struct engine *engine, void (*on_load)(void *context, pid_t pid),
-                      void *context, struct error *error);
+/* Sees to a process's new libraries, or to what the walk of a stack has asked for. */
+typedef void request_handler(void *context, const struct hold_request *request);
+
+/* Only the creating thread may use the result. */
+struct hold *hold_new(struct engine *engine, request_handler *on_request, void *context,
+                      struct error *error);
 /* Lets go of any thread that is waiting. */
 void hold_free(struct hold *hold);
 
 /* Watches a process (or with 0, all) if the object is a dynamic loader; once is enough. */
 bool hold_watch(struct hold *hold, const struct object *object, pid_t pid, struct error *error);
+
+bool is_loader(const struct object *object);
+/* Holds a process at an instruction too, as if it had loaded a library. */
+bool hold_at(struct hold *hold, const struct object *object, uint64_t address, pid_t pid,
+             struct error *error);
 
 /* Readable when hold_serve() has work. */
 int hold_fd(const struct hold *hold);

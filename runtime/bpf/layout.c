@@ -1,5 +1,7 @@
 #include "runtime/bpf/layout.h"
 
+#include "runtime/symbols/unwinding.h"
+
 #include <sys/stat.h>
 
 #define KB 1024ULL
@@ -93,8 +95,12 @@ static void plan_frame(struct layout *layout, const struct layout_request *reque
     *sizes = request->sizes;
     if (request->expects_more) {
         uint64_t margin = 8 * STRING_ROOM(settings->strsize) + 2 * KB;
-        *sizes = (struct code_sizes){sizes->spills + 512, 2 * sizes->temporaries + margin,
-                                     2 * sizes->key + margin, 2 * sizes->record + margin, true};
+        *sizes = (struct code_sizes){sizes->spills + 512,
+                                     2 * sizes->temporaries + margin,
+                                     2 * sizes->key + margin,
+                                     2 * sizes->record + margin,
+                                     true,
+                                     true};
     }
     uint64_t end = ROUND_UP(sizeof(struct frame), CACHE_LINE);
     settings->spills_offset = take(&end, sizes->spills);
@@ -102,6 +108,7 @@ static void plan_frame(struct layout *layout, const struct layout_request *reque
     settings->temporaries_offset = take(&end, sizes->temporaries);
     settings->key_offset = take(&end, sizes->key + 16);
     settings->record_offset = take(&end, GREATER(sizes->record, sizeof(struct fault_report)) + 16);
+    settings->walk_offset = take(&end, sizes->walks_stack ? sizeof(struct walk) : 0);
     settings->scratch_size = sizes->allocates ? (uint64_t)request->program->options.scratchsize : 0;
     settings->scratch_offset = take(&end, settings->scratch_size + 16);
     settings->frame_size = end;
@@ -202,5 +209,5 @@ bool layout_fits(const struct layout *layout, const struct code *code)
     sizes_include(&needed, code, (int64_t)layout->settings.strsize);
     return needed.spills <= room->spills && needed.temporaries <= room->temporaries &&
            needed.key <= room->key && needed.record <= room->record &&
-           needed.allocates <= room->allocates;
+           needed.allocates <= room->allocates && needed.walks_stack <= room->walks_stack;
 }

@@ -183,6 +183,9 @@ static bool settle_sleeping(struct image *image)
     VECTOR_EACH (instruction, &image->code) {
         if (calls_helper(instruction, BPF_FUNC_copy_from_user) && !image->request->may_sleep)
             instruction->imm = BPF_FUNC_probe_read_user;
+        /* Only a wait uses this one, which such a program never reaches. */
+        if (calls_helper(instruction, BPF_FUNC_copy_from_user_task) && !image->request->may_sleep)
+            instruction->imm = BPF_FUNC_probe_read_user;
         sleeps |= calls_helper(instruction, BPF_FUNC_copy_from_user) ||
                   calls_helper(instruction, BPF_FUNC_copy_from_user_task);
     }
@@ -280,6 +283,7 @@ int linker_load(struct linker *linker, const struct link_request *request, struc
                           .request = request,
                           .settings = linker->maps->layout.settings,
                           .sites = -1};
+    image.settings.may_sleep = request->may_sleep;
     image.settings.sites_mask = request->sites_mask;
     int program = link_functions(&image, error) ? load_image(&image, error) : -1;
     if (image.sites >= 0)

@@ -27,7 +27,7 @@ libdtracy_a_SOURCES += \
 	runtime/bpf/unit.c runtime/bpf/unit.h
 
 # Every file in routines/ is compiled to eBPF, and library.c takes in the archive of them all.
-routine_objects = $(patsubst $(srcdir)/%.c,%.o,$(wildcard $(srcdir)/runtime/bpf/routines/*.bpf.c))
+routine_objects = $(patsubst $(srcdir)/%.c,%.o,$(wildcard $(addprefix $(srcdir)/runtime/bpf/routines/,*.bpf.c x86/*.bpf.c)))
 BPF_CFLAGS = -std=gnu17 -O2 -mcpu=v3 -ffreestanding -fno-stack-protector -Wall -Wextra $(WERROR)
 
 %.bpf.o: %.bpf.c

@@ -1,6 +1,7 @@
 #include "runtime/bpf/maps.h"
 
 #include "runtime/bpf/kernel.h"
+#include "runtime/symbols/unwinding.h"
 
 #include <bpf/bpf.h>
 #include <bpf/btf.h>
@@ -12,7 +13,7 @@
 
 enum {
     DOORBELL_SIZE = 4096,
-    REQUESTS_SIZE = 64 * 1024,
+    REQUESTS_SIZE = 256 * 1024,
     MOST_VETOES = 8192, /* a thread holds one only from a jump to the next site */
     BUFFERS_SLACK = 4096,
     LONGEST_WAIT_MS = 2000,
@@ -24,13 +25,18 @@ static int create_array(const char *name, uint64_t size)
     return bpf_map_create(BPF_MAP_TYPE_ARRAY, name, 4, (uint32_t)size, 1, &options);
 }
 
-static int create_elements(const char *name, uint64_t size, const struct settings *settings)
+static int create_hash(const char *name, uint32_t key_size, uint64_t size, uint64_t capacity)
 {
     LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_NO_PREALLOC);
+    return bpf_map_create(BPF_MAP_TYPE_HASH, name, key_size, (uint32_t)size, (uint32_t)capacity,
+                          &options);
+}
+
+static int create_elements(const char *name, uint64_t size, const struct settings *settings)
+{
     /* Routines name the map of blobs also in a script that has none. */
-    return bpf_map_create(BPF_MAP_TYPE_HASH, name, sizeof(struct element_key),
-                          (uint32_t)GREATER(size, 8),
-                          size ? (uint32_t)settings->element_capacity : 1, &options);
+    return create_hash(name, sizeof(struct element_key), GREATER(size, 8),
+                       size ? settings->element_capacity : 1);
 }
 
 static int create_thread_storage(uint64_t size)
@@ -65,6 +71,14 @@ static int create_map(enum map map, const struct settings *settings)
     case MAP_vetoes:
         return bpf_map_create(BPF_MAP_TYPE_HASH, "dtracy_vetoes", sizeof(struct veto_key), 8,
                               MOST_VETOES, NULL);
+    case MAP_unwinding:
+        return create_array("dtracy_rules", sizeof(struct unwinding));
+    case MAP_tree_nodes:
+        return create_hash("dtracy_trees", sizeof(struct node_key), sizeof(struct tree_node),
+                           MOST_NODES);
+    case MAP_spaces:
+        return create_hash("dtracy_spaces", sizeof(uint64_t), sizeof(struct code_space),
+                           MOST_SPACES);
     case MAP_threads:
         return create_thread_storage(settings->thread_size);
     case MAP_word_elements:

@@ -10,6 +10,9 @@
     X(doorbell, false)      \
     X(requests, false)      \
     X(vetoes, false)        \
+    X(unwinding, true)      \
+    X(tree_nodes, false)    \
+    X(spaces, false)        \
     X(threads, false)       \
     X(word_elements, false) \
     X(blob_elements, false)

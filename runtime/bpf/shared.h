@@ -41,6 +41,7 @@
     X(temporaries_offset)                                                                        \
     X(key_offset)                                                                                \
     X(record_offset)                                                                             \
+    X(walk_offset)                                                                               \
     X(scratch_offset)                                                                            \
     X(scratch_size)                                                                              \
     X(buffer_count)                                                                              \
@@ -54,7 +55,8 @@
     X(slot_count)                                                                                \
     X(element_capacity)                                                                          \
     X(pid_namespace) /* the inode number of the tracer's, or 0 if it is the first one */         \
-    X(sites_mask)    /* of the program being linked */
+    X(may_sleep)     /* of the program being linked, and likewise the next */                    \
+    X(sites_mask)
 
 struct settings {
 #define X(name) uint64_t name;
@@ -103,6 +105,7 @@ struct control {
     uint32_t hold_ticket;
     uint32_t holds_missed;
     uint32_t tracer_is_slow;
+    uint32_t starting_pid; /* the tracer is waiting for this process, which must not wait for it */
     uint32_t released[HOLD_SLOTS];
 };
 
@@ -210,7 +213,16 @@ struct veto_key {
     uint64_t thread, probe;
 };
 
+enum request_kind {
+    REQUEST_LOAD,
+    REQUEST_SPACE,     /* `subject` is the process's signature; see runtime/symbols/unwinding.h */
+    REQUEST_JAVA_NAME, /* `subject` is a word of a stack of that `generation` */
+};
+
 struct hold_request {
     uint32_t pid;
-    uint32_t ticket;
+    uint32_t ticket; /* 0 if nobody waits */
+    uint32_t kind;
+    uint32_t generation;
+    uint64_t subject;
 };

@@ -14,6 +14,7 @@ struct code_sizes {
     uint64_t key;
     uint64_t record;
     bool allocates;
+    bool walks_stack;
 };
 
 /* Raises each size to what the code needs. */

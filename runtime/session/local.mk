@@ -4,4 +4,5 @@ libdtracy_a_SOURCES += \
 	runtime/session/script.c runtime/session/script.h \
 	runtime/session/sequencer.c runtime/session/sequencer.h \
 	runtime/session/session.c runtime/session/session.h \
-	runtime/session/signals.c runtime/session/signals.h
+	runtime/session/signals.c runtime/session/signals.h \
+	runtime/session/stack_watch.c runtime/session/stack_watch.h

@@ -2,6 +2,7 @@
 
 #include "runtime/bpf/collector.h"
 #include "runtime/session/sequencer.h"
+#include "runtime/symbols/symbols.h"
 #include "runtime/thread.h"
 
 #include <poll.h>
@@ -27,6 +28,7 @@ struct pump {
     struct control *control;
     struct collector *collector;
     struct consumer *consumer;
+    struct symbols *symbols;
     struct sequencer sequencer;
     struct worker worker;
     int on_end;
@@ -69,6 +71,13 @@ static void stop_tracing(void *context)
 {
     struct pump *pump = context;
     eventfd_write(pump->on_end, 1);
+}
+
+static void name_frame(void *context, const struct stack *stack, size_t index,
+                       struct frame_name *name)
+{
+    struct pump *pump = context;
+    symbols_name_frame(pump->symbols, stack, index, name);
 }
 
 static void advance_epoch(struct pump *pump)
@@ -127,13 +136,16 @@ static void *run(void *context)
 struct pump *pump_new(const struct pump_request *request, struct error *error)
 {
     struct pump *pump = allocated(calloc(1, sizeof *pump));
-    struct consumer_host host = {
-        .context = pump, .collect_tallies = collect_tallies, .stop = stop_tracing};
+    struct consumer_host host = {.context = pump,
+                                 .collect_tallies = collect_tallies,
+                                 .stop = stop_tracing,
+                                 .name_frame = name_frame};
     /* A slower switchrate would only delay the output: full buffers do not wait for it. */
     int64_t asked = request->program->options.switchrate;
     int64_t period = asked ? GREATER(LESSER(asked, USUAL_PERIOD), MILLISECOND) : USUAL_PERIOD;
     pump->control = request->maps->control;
     pump->on_end = request->on_end;
+    pump->symbols = request->symbols;
     pump->on_done = eventfd(0, EFD_CLOEXEC);
     pump->consumer = consumer_new(request->program, &host, request->output_fd);
     pump->collector = collector_new(request->maps, period, request->on_end, error);

@@ -10,6 +10,7 @@ struct pump_request {
     struct maps *maps;
     int output_fd;
     int on_end; /* an eventfd, signalled when the script or its output wants tracing to stop */
+    struct symbols *symbols;
 };
 
 struct pump *pump_new(const struct pump_request *request, struct error *error);

@@ -125,30 +125,16 @@ bool script_is_waiting(const struct script *script, pid_t pid)
     return target && target_is_waiting(target);
 }
 
-static bool is_listed(const pid_list *pids, pid_t pid)
-{
-    VECTOR_EACH (listed, pids)
-        if (*listed == pid)
-            return true;
-    return false;
-}
-
-static void single_out(struct script *script, pid_t pid)
-{
-    if (!is_listed(&script->pids, pid))
-        VECTOR_PUSH(&script->pids, pid);
-}
-
 static void note_reach(struct script *script, const struct probe_description *description)
 {
     pid_t pid = 0;
     enum reach reach = script_reach(script, description, &pid);
     script->reaches_all |= reach == REACH_ALL;
     if (reach == REACH_ONE)
-        single_out(script, pid);
+        pid_list_add(&script->pids, pid);
     VECTOR_EACH (target, &script->targets)
         if (reach == REACH_TARGETS || reach == REACH_ALL)
-            single_out(script, target_pid(*target));
+            pid_list_add(&script->pids, target_pid(*target));
 }
 
 bool script_survey(struct script *script, struct error *error)
@@ -166,7 +152,7 @@ bool script_survey(struct script *script, struct error *error)
     if (script->reaches_all)
         process_list_all(&everyone);
     VECTOR_EACH (pid, &everyone)
-        if (!is_listed(&script->pids, *pid))
+        if (!pid_list_has(&script->pids, *pid))
             script_read_modules(script, *pid, &script->modules, &ignored);
     VECTOR_FREE(&everyone);
     return true;

@@ -5,6 +5,7 @@
 #include "runtime/session/matcher.h"
 #include "runtime/session/pump.h"
 #include "runtime/session/signals.h"
+#include "runtime/session/stack_watch.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -26,6 +27,8 @@ struct session {
 
     struct engine *engine;
     struct hold *hold;
+    struct symbols *symbols;
+    struct stack_watch stack_watch;
     struct pump *pump;
     int on_end;
     bool has_failed; /* in a callback */
@@ -131,6 +134,8 @@ void session_free(struct session *session)
         return;
     hold_free(session->hold);
     pump_free(session->pump);
+    stack_watch_free(&session->stack_watch);
+    symbols_free(session->symbols);
     engine_free(session->engine);
     matcher_free(session->matcher);
     VECTOR_FREE(&session->bindings);
@@ -166,9 +171,8 @@ static bool attach_modules(struct session *session, const module_list *modules, 
 }
 
 /* The process may have ended by now. A failure to attach stops tracing. */
-static void on_load(void *context, pid_t pid)
+static void on_load(struct session *session, pid_t pid)
 {
-    struct session *session = context;
     module_list modules = {0};
     if (!session->has_failed &&
         script_read_modules(session->script, pid, &modules, &session->failure)) {
@@ -178,11 +182,24 @@ static void on_load(void *context, pid_t pid)
     VECTOR_FREE(&modules);
 }
 
+static void on_request(void *context, const struct hold_request *request)
+{
+    struct session *session = context;
+    const struct script *script = session->script;
+    pid_t pid = (pid_t)request->pid;
+    if (!session->has_failed)
+        session->has_failed = !stack_watch_serve(&session->stack_watch, request, &session->failure);
+    if (request->kind == REQUEST_LOAD && (script->reaches_all || pid_list_has(&script->pids, pid)))
+        on_load(session, pid);
+}
+
 static bool watch_processes(struct session *session, struct error *error)
 {
     struct script *script = session->script;
-    session->hold = hold_new(session->engine, on_load, session, error);
-    if (!session->hold || !attach_modules(session, &script->modules, error))
+    session->hold = hold_new(session->engine, on_request, session, error);
+    if (!session->hold ||
+        !stack_watch_start(&session->stack_watch, session->symbols, session->hold, error) ||
+        !attach_modules(session, &script->modules, error))
         return false;
     /* A library may have come between the survey and the watch. */
     VECTOR_EACH (pid, &script->pids)
@@ -194,7 +211,8 @@ static bool watch_processes(struct session *session, struct error *error)
 bool session_attach(struct session *session, struct error *error)
 {
     struct script *script = session->script;
-    bool watches = script->pids.count || script->reaches_all;
+    stack_watch_plan(&session->stack_watch, script, &session->bindings, &session->codes);
+    bool watches = script->pids.count || script->reaches_all || session->stack_watch.is_needed;
     struct engine_request request = {.program = script->program,
                                      .kernel_types = script->kernel_types,
                                      .codes = session->codes,
@@ -212,6 +230,7 @@ bool session_attach(struct session *session, struct error *error)
     session->engine = engine_new(&request, error);
     if (!session->engine)
         return false;
+    session->symbols = symbols_new(engine_maps(session->engine), script->objects);
     if (watches)
         return watch_processes(session, error);
     return engine_bind(session->engine, &session->bindings, error);
@@ -232,9 +251,13 @@ static bool start_tracing(struct session *session, struct error *error)
     if (!has_command || engine_has_ended(session->engine))
         return engine_activate(session->engine, error);
     pump_catch_up(session->pump);
-    VECTOR_EACH (target, &session->script->targets)
+    uint32_t *starting_pid = &engine_maps(session->engine)->control->starting_pid;
+    VECTOR_EACH (target, &session->script->targets) {
+        __atomic_store_n(starting_pid, target_pid(*target), __ATOMIC_RELEASE);
         if (target_is_waiting(*target) && !target_start(*target, activate, session, error))
             return false;
+    }
+    __atomic_store_n(starting_pid, 0, __ATOMIC_RELEASE);
     return true;
 }
 
@@ -300,6 +323,9 @@ static bool finish_tracing(struct session *session, struct signals *signals, str
     if (missed)
         fprintf(stderr, "dtracy: %u times, a library started before its probes were attached\n",
                 missed);
+    struct error warning;
+    if (!symbols_check(session->symbols, &warning))
+        fprintf(stderr, "dtracy: %s\n", warning.message);
     return has_ended && pump_result(session->pump, error);
 }
 
@@ -308,7 +334,7 @@ static bool trace(struct session *session, int output_fd, struct signals *signal
 {
     struct script *script = session->script;
     struct pump_request request = {script->program, engine_maps(session->engine), output_fd,
-                                   session->on_end};
+                                   session->on_end, session->symbols};
     if (!engine_begin(session->engine, error))
         return false;
     session->pump = pump_new(&request, error);

@@ -30,6 +30,20 @@ void process_list_all(pid_list *pids)
     list_numbers("/proc", pids);
 }
 
+bool pid_list_has(const pid_list *pids, pid_t pid)
+{
+    VECTOR_EACH (listed, pids)
+        if (*listed == pid)
+            return true;
+    return false;
+}
+
+void pid_list_add(pid_list *pids, pid_t pid)
+{
+    if (!pid_list_has(pids, pid))
+        VECTOR_PUSH(pids, pid);
+}
+
 static bool stat_program(pid_t pid, struct stat *status)
 {
     char path[32];
@@ -54,6 +68,11 @@ static pid_t live_thread(pid_t pid, struct stat *program)
     }
     VECTOR_FREE(&threads);
     return pid;
+}
+
+pid_t process_live_thread(pid_t pid)
+{
+    return live_thread(pid, &(struct stat){0});
 }
 
 static bool has_inode(const char *path, uint64_t inode)
@@ -118,7 +137,8 @@ static bool read_mappings(pid_t pid, pid_t thread, struct object_cache *cache,
         struct maps_line line;
         if (!maps_parse_line(text, &line) || !line.is_executable)
             continue;
-        struct mapping mapping = {line.start, line.end, line.file_offset, NULL};
+        struct mapping mapping = {line.start, line.end, line.file_offset, NULL,
+                                  strcmp(line.path, "[vdso]") == 0};
         if (line.path[0] == '/') {
             mapping.object = open_mapped(thread, &line, cache, error);
             /* Not every file is ELF, but to pass over one that may be would lose its probes. */

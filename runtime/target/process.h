@@ -8,6 +8,7 @@ struct mapping {
     uint64_t start, end;
     uint64_t file_offset;
     const struct object *object; /* NULL for generated code, and for a file that is not ELF */
+    bool is_vdso;
 };
 
 typedef VECTOR(struct mapping) mapping_list;
@@ -20,3 +21,9 @@ bool process_modules(pid_t pid, struct object_cache *cache, module_list *modules
                      struct error *error);
 
 void process_list_all(pid_list *pids);
+/* The id under which /proc shows its memory: its own, unless its first thread has ended. */
+pid_t process_live_thread(pid_t pid);
+
+bool pid_list_has(const pid_list *pids, pid_t pid);
+/* Unless it is there already. */
+void pid_list_add(pid_list *pids, pid_t pid);

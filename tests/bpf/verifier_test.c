@@ -42,8 +42,10 @@ static void load_all(const struct table *routines, int64_t strsize, uint64_t pid
     struct program program = {.variables = {variables, 2, 2}};
     options_init(&program.options);
     program.options.strsize = strsize;
-    struct layout_request request = {
-        .program = &program, .sizes.allocates = true, .wants_origins = true, .cpu_count = 2};
+    struct layout_request request = {.program = &program,
+                                     .sizes = {.allocates = true, .walks_stack = true},
+                                     .wants_origins = true,
+                                     .cpu_count = 2};
     struct error error;
     struct maps *maps = maps_new(&request, &error);
     CHECK(maps);

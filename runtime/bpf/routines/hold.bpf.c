@@ -39,9 +39,10 @@ LOOP_BODY(wait_step, u32 step UNUSED, const struct wait *wait)
     return is_released(wait->ticket) || !tracer_is_listening();
 }
 
-ROUTINE(hold_thread, u64 readable_address)
+/* Tells whether the tracer has answered. */
+ROUTINE(hold_thread, u64 readable_address, u64 kind, u64 pid, u64 subject)
 {
-    struct hold_request request = {current_ids() >> 32, 0};
+    struct hold_request request = {.pid = pid, .kind = kind, .subject = subject};
     if (!request.pid || request.pid == control()->tracer_pid ||
         READ_ONCE(control()->phase) == PHASE_END)
         return 0;
@@ -50,9 +51,11 @@ ROUTINE(hold_thread, u64 readable_address)
     if (!bpf_ringbuf_output(requests, &request, sizeof request, BPF_RB_FORCE_WAKEUP) &&
         tracer_is_listening())
         bpf_loop(MOST_LOOP_STEPS, wait_step, &wait, 0);
-    if (!is_released(request.ticket))
+    if (is_released(request.ticket))
+        return true;
+    if (kind == REQUEST_LOAD)
         __sync_fetch_and_add(&control()->holds_missed, 1);
-    return 0;
+    return false;
 }
 
 /* The cookie is the distance from the probe to the loader's state, or 0 if that is unknown. */
@@ -63,6 +66,6 @@ PROGRAM(on_loader_event, u64 *registers)
     if (distance)
         bpf_copy_from_user(&state, sizeof state, (const void *)(registers[REGISTER_IP] + distance));
     if (state == LOADER_CONSISTENT)
-        hold_thread(registers[REGISTER_SP]);
+        hold_thread(registers[REGISTER_SP], REQUEST_LOAD, current_ids() >> 32, 0);
     return 0;
 }

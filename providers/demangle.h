@@ -1,0 +1,13 @@
+/* The names of C++ and Rust functions, as people write them. */
+#pragma once
+
+#include "lang/support/arena.h"
+
+#include <stdbool.h>
+
+bool is_mangled(const char *name);
+/*
+ * Without parameters or Rust's hash, but with a clone's suffix, as a name in C has. Any other name
+ * is given back as it is.
+ */
+const char *demangle(struct arena *arena, const char *name);

@@ -1,0 +1,20 @@
+/* Frames that begin with `push %rbp; mov %rsp, %rbp`. */
+#pragma once
+
+#include "runtime/bpf/routines/walk.h"
+
+enum {
+    LARGEST_LIKELY_FRAME = 1 << 20,
+};
+
+INLINE bool has_frame_pointer(const struct walk *walk)
+{
+    return walk->bp - walk->sp < LARGEST_LIKELY_FRAME;
+}
+
+INLINE bool leave_by_frame_pointer(struct walk *walk, u64 reference)
+{
+    u64 bp = walk->bp;
+    walk->bp = stack_word(reference, bp);
+    return return_to(walk, stack_word(reference, bp + 8), bp + 16);
+}

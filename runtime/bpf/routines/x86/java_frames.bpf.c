@@ -1,0 +1,124 @@
+/* Steps over a frame of the code that a HotSpot JVM generates. */
+#include "runtime/bpf/routines/java_code.h"
+#include "runtime/bpf/routines/x86/frames.h"
+
+/* The bytes that instructions start with, the first one lowest. */
+enum {
+    PUSH_BP = 0x55,
+    POP_BP = 0x5d,
+    RETURN = 0xc3,
+    POLL_ON_RETURN = 0xa73b49, /* cmp offset(%r15), %rsp */
+    SHORT_POLL_ON_RETURN = 0x673b49,
+    JUMP_IF_ABOVE = 0x870f,
+    SAVE_BP = 0x246c8948, /* mov %rbp, offset(%rsp) */
+    SAVE_BP_FAR = 0x24ac8948,
+};
+
+/* The tracer reads a name at its first use, since the JVM may be gone when the stack is printed. */
+INLINE void record_java_frame(struct walk *walk, u64 word)
+{
+    record_frame(walk, word ? word : walk->ip);
+    u64 key = memo_key(walk->space.generation, word);
+    if (word && memo_get(key) &&
+        tell_tracer(REQUEST_JAVA_NAME, walk->pid, walk->space.generation, word))
+        memo_put(key, 0);
+}
+
+INLINE bool is_poll(u64 code)
+{
+    return (code & 0xffffff) == POLL_ON_RETURN || (code & 0xffffff) == SHORT_POLL_ON_RETURN;
+}
+
+/* How many bytes of an interrupted method's frame exist, the return address included. */
+ROUTINE(built_size, u64 ip, u64 is_in_prologue, u64 frame_size)
+{
+    u64 code = target_read(ip, 8);
+    u64 before = target_read(ip - 8, 8);
+    if (is_in_prologue) {
+        if (before >> 56 == PUSH_BP)
+            return 16;
+        return (u32)code == SAVE_BP || (u32)code == SAVE_BP_FAR ? frame_size : 8;
+    }
+    if ((u8)code == POP_BP)
+        return 16;
+    bool follows_poll =
+        (u16)code == JUMP_IF_ABOVE && (is_poll(before >> 8) || is_poll(before >> 32));
+    return (u8)code == RETURN || is_poll(code) || follows_poll ? 8 : frame_size;
+}
+
+/* Java code is only ever called from Java code. */
+INLINE bool leave_by_size(struct walk *walk, u64 reference, u64 size)
+{
+    u64 sp = walk->sp + size;
+    u64 ip = stack_word(reference, sp - 8);
+    if (!is_java_code(walk, ip))
+        return false;
+    if (size > 8)
+        walk->bp = stack_word(reference, sp - 16);
+    return return_to(walk, ip, sp);
+}
+
+INLINE bool interpreted_step(struct walk *walk, u64 reference)
+{
+    const struct jvm_layout *jvm = &walk->space.jvm;
+    u64 word = 0;
+    if (walk->names_java && has_frame_pointer(walk))
+        word = method_word(reference, stack_word(reference, walk->bp + jvm->frame_method));
+    record_java_frame(walk, word);
+    /* Arguments and locals lie between the frame and its caller's own stack pointer. */
+    u64 sp = stack_word(reference, walk->bp + jvm->frame_sender_sp);
+    bool has_caller = has_frame_pointer(walk) && leave_by_frame_pointer(walk, reference);
+    if (sp - walk->sp < LARGEST_LIKELY_FRAME)
+        walk->sp = sp;
+    return has_caller;
+}
+
+/* Stubs that only pass a call on have no frame, and those without a size have a frame pointer. */
+INLINE bool stub_step(struct walk *walk, u64 reference, s64 size)
+{
+    u64 name = blob_field(walk, walk->space.jvm.blob_name) % USER_ADDRESS_END;
+    record_java_frame(walk, walk->names_java ? JAVA_STUB_MARK | name : 0);
+    return (size > 0 && leave_by_size(walk, reference, size)) ||
+           (walk->is_interrupted && leave_by_size(walk, reference, 8)) ||
+           (has_frame_pointer(walk) && leave_by_frame_pointer(walk, reference));
+}
+
+/* Stays in a compiled frame until each method that was inlined there is recorded. */
+ROUTINE(java_step, u64 reference)
+{
+    struct walk *walk = walk_at(reference);
+    const struct jvm_layout *jvm = &walk->space.jvm;
+    if (walk->ip >= jvm->interpreter_start && walk->ip < jvm->interpreter_end)
+        return interpreted_step(walk, reference);
+    if (!walk->scope && !find_blob(reference)) {
+        record_frame(walk, walk->ip);
+        return false;
+    }
+    s64 size = 8LL * (int32_t)blob_field(walk, jvm->blob_frame_size);
+    if (!blob_is_method(walk))
+        return stub_step(walk, reference, size);
+
+    s64 offset = walk->ip - BLOB_ADDRESS(reference, code);
+    bool is_in_prologue = offset < (int16_t)blob_field(walk, jvm->blob_frame_complete);
+    u64 built = walk->is_interrupted ? built_size(walk->ip, is_in_prologue, size) : (u64)size;
+    u64 descs = BLOB_ADDRESS(reference, pc_descs);
+    u64 descs_end = BLOB_ADDRESS(reference, pc_descs_end);
+    u64 word = 0;
+    if (walk->names_java) {
+        if (!walk->scope && descs != descs_end && built == (u64)size)
+            walk->scope = find_scope(reference, offset, descs, descs_end);
+        u64 method = walk->scope ? leave_scope(reference, BLOB_ADDRESS(reference, scopes),
+                                               BLOB_ADDRESS(reference, metadata))
+                                 : blob_field(walk, jvm->nmethod_method);
+        word = method_word(reference, method);
+    }
+    record_java_frame(walk, word);
+    if (walk->scope)
+        return true;
+    /* The wrapper of a native method has no scopes. It has a frame pointer, and pushes at will. */
+    if (descs == descs_end && !walk->is_interrupted && has_frame_pointer(walk))
+        return leave_by_frame_pointer(walk, reference);
+    return leave_by_size(walk, reference, built) ||
+           (walk->is_interrupted &&
+            (leave_by_size(walk, reference, size) || leave_by_size(walk, reference, 8)));
+}

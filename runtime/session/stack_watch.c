@@ -1,0 +1,131 @@
+#include "runtime/session/stack_watch.h"
+
+#include <gelf.h>
+#include <string.h>
+
+static bool calls(const struct code *code, enum routine routine)
+{
+    VECTOR_EACH (instruction, &code->instructions)
+        if (instruction->opcode == OP_CALL && instruction->routine == routine)
+            return true;
+    return false;
+}
+
+static bool needs_names(const struct code *code)
+{
+    return calls(code, ROUTINE_ustack) || calls(code, ROUTINE_uaddress);
+}
+
+static bool fires_in_any_process(enum site_kind kind)
+{
+    return kind == SITE_PROFILE || kind == SITE_TRACEPOINT || kind == SITE_SYSCALL_ENTRY ||
+           kind == SITE_SYSCALL_RETURN;
+}
+
+void stack_watch_plan(struct stack_watch *watch, struct script *script,
+                      const binding_list *bindings, const code_list *codes)
+{
+    watch->script = script;
+    VECTOR_EACH (code, codes) {
+        if (!needs_names(*code))
+            continue;
+        watch->is_needed = true;
+        if ((*code)->has_only_pid)
+            pid_list_add(&watch->pids, (pid_t)(*code)->only_pid);
+    }
+    if (!watch->is_needed)
+        return;
+    VECTOR_EACH (target, &script->targets)
+        pid_list_add(&watch->pids, target_pid(*target));
+    VECTOR_EACH (pid, &script->pids)
+        pid_list_add(&watch->pids, *pid);
+    VECTOR_EACH (binding, bindings)
+        VECTOR_EACH (step, &binding->steps)
+            watch->covers_all |= fires_in_any_process(binding->site->kind) &&
+                                 !step->code->has_only_pid && needs_names(step->code);
+}
+
+/* The loader's hook comes too late for the loader's own stacks, and a static program has none. */
+static bool hold_at_start(struct stack_watch *watch, const struct module *module,
+                          struct error *error)
+{
+    GElf_Ehdr header;
+    const struct object *object = module->object;
+    bool is_first = module->is_executable ? !object_interpreter(object) : is_loader(object);
+    return !is_first || !gelf_getehdr(object_elf(object), &header) ||
+           hold_at(watch->hold, object, header.e_entry, module->pid, error);
+}
+
+/* The process may have ended, or be closed to us. */
+static bool watch_process(struct stack_watch *watch, pid_t pid, struct error *error)
+{
+    module_list modules = {0};
+    struct error ignored;
+    script_read_modules(watch->script, pid, &modules, &ignored);
+    bool is_waiting = script_is_waiting(watch->script, pid);
+    bool is_watched = true;
+    VECTOR_EACH (module, &modules) {
+        pid_t scope = watch->covers_all || watch->script->reaches_all ? 0 : pid;
+        is_watched = is_watched && hold_watch(watch->hold, module->object, scope, error) &&
+                     (!is_waiting || hold_at_start(watch, module, error));
+        if (is_waiting)
+            symbols_expect(watch->symbols, module->object);
+    }
+    VECTOR_FREE(&modules);
+    if (!is_waiting)
+        symbols_look_at(watch->symbols, pid);
+    return is_watched;
+}
+
+/* The names of Java methods are in the JVM's memory, so it waits at its end until they are read. */
+static bool hold_new_jvms(struct stack_watch *watch, struct error *error)
+{
+    bool is_held = true;
+    for (pid_t pid; is_held && (pid = symbols_take_new_jvm(watch->symbols));) {
+        module_list modules = {0};
+        struct error ignored;
+        process_modules(pid, watch->script->objects, &modules, &ignored);
+        VECTOR_EACH (module, &modules) {
+            const char *name = object_name(module->object);
+            bool is_libc =
+                strncmp(name, "libc.", strlen("libc.")) == 0 || is_loader(module->object);
+            const struct symbol *end =
+                is_libc ? object_symbol_named(module->object, "_exit") : NULL;
+            is_held =
+                is_held && (!end || hold_at(watch->hold, module->object, end->address, pid, error));
+        }
+        VECTOR_FREE(&modules);
+    }
+    return is_held;
+}
+
+bool stack_watch_start(struct stack_watch *watch, struct symbols *symbols, struct hold *hold,
+                       struct error *error)
+{
+    watch->symbols = symbols;
+    watch->hold = hold;
+    if (watch->covers_all) {
+        watch->pids.count = 0;
+        process_list_all(&watch->pids);
+    }
+    VECTOR_EACH (pid, &watch->pids)
+        if (!watch_process(watch, *pid, error))
+            return false;
+    return hold_new_jvms(watch, error);
+}
+
+bool stack_watch_serve(struct stack_watch *watch, const struct hold_request *request,
+                       struct error *error)
+{
+    pid_t pid = (pid_t)request->pid;
+    if (request->kind == REQUEST_LOAD && (watch->covers_all || pid_list_has(&watch->pids, pid)))
+        symbols_look_at(watch->symbols, pid);
+    else
+        symbols_serve(watch->symbols, request);
+    return hold_new_jvms(watch, error);
+}
+
+void stack_watch_free(struct stack_watch *watch)
+{
+    VECTOR_FREE(&watch->pids);
+}

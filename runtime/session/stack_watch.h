@@ -1,0 +1,29 @@
+/*
+ * Chooses the processes whose code is noted before their stacks are asked for. A probe that cannot
+ * sleep has no way to wait for that, and a short process would be gone before it had names.
+ */
+#pragma once
+
+#include "runtime/bpf/hold.h"
+#include "runtime/session/script.h"
+#include "runtime/symbols/symbols.h"
+
+/* It starts as {0}. */
+struct stack_watch {
+    bool is_needed;
+    bool covers_all;
+    pid_list pids;
+
+    struct script *script;
+    struct symbols *symbols;
+    struct hold *hold;
+};
+
+void stack_watch_plan(struct stack_watch *watch, struct script *script,
+                      const binding_list *bindings, const code_list *codes);
+bool stack_watch_start(struct stack_watch *watch, struct symbols *symbols, struct hold *hold,
+                       struct error *error);
+/* Sees to its part of any request. */
+bool stack_watch_serve(struct stack_watch *watch, const struct hold_request *request,
+                       struct error *error);
+void stack_watch_free(struct stack_watch *watch);

@@ -1,0 +1,42 @@
+/*
+ * An object's call frame information, from .eh_frame and .debug_frame. A damaged record is left
+ * out. libdwarf can read these too, but takes many times as long, while a process waits.
+ */
+#pragma once
+
+#include "providers/object.h"
+#include "runtime/symbols/cursor.h"
+#include "runtime/symbols/unwinding.h"
+
+/* What many functions have in common: DWARF's CIE. */
+struct frame_style {
+    uint64_t code_unit, data_unit;
+    uint64_t return_column;
+    uint8_t address_encoding;
+    bool has_augmentation, is_signal_frame;
+    struct cursor instructions;
+};
+
+/* DWARF's FDE. */
+struct frame_description {
+    uint64_t start, end;
+    const struct frame_style *style;
+    const uint8_t *instructions, *instructions_end;
+    bool is_guess; /* it yields to one that starts at the same address */
+};
+
+typedef VECTOR(struct frame_description) description_list;
+
+/* Adds to the list, and leaves it by rising address with no overlaps. It points into the arena. */
+void call_frames_read(const struct object *object, struct arena *arena, description_list *found);
+
+/* Each rule holds from its address up to the next one's. */
+struct rule_row {
+    uint64_t address;
+    struct rule rule;
+};
+
+typedef VECTOR(struct rule_row) row_list;
+
+/* Adds the rules for all of an object's code, by rising address. This depends on the processor. */
+void rules_of_object(const struct object *object, row_list *rows);

@@ -1,0 +1,15 @@
+/* A HotSpot JVM in some process: how to walk its frames, and the names of its methods. */
+#pragma once
+
+#include "runtime/symbols/unwinding.h"
+#include "runtime/target/process.h"
+
+/* NULL unless one of the mappings is a JVM's. `thread` is any of the process's. */
+struct jvm *jvm_find(pid_t thread, const mapping_list *mappings);
+void jvm_free(struct jvm *jvm);
+
+/* Fills in the layout if it gives JVM_READY. A JVM that is not understood counts as none. */
+enum jvm_state jvm_describe(struct jvm *jvm, struct jvm_layout *layout);
+
+/* The name of a word with one of the JAVA marks, or NULL. It outlasts the process. */
+const char *jvm_name(struct jvm *jvm, uint64_t word);

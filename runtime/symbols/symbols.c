@@ -1,0 +1,205 @@
+#include "runtime/symbols/symbols.h"
+
+#include "providers/demangle.h"
+#include "runtime/symbols/history.h"
+
+#include <pthread.h>
+
+struct symbols {
+    struct maps *maps;
+    struct object_cache *objects;
+    struct arena last_name;
+
+    pthread_mutex_t lock; /* guards the rest */
+    struct tables *tables;
+    struct history *history;
+    bool has_failed;
+    struct error failure;
+    pid_list new_jvms;
+};
+
+struct symbols *symbols_new(struct maps *maps, struct object_cache *objects)
+{
+    struct symbols *symbols = allocated(malloc(sizeof *symbols));
+    *symbols =
+        (struct symbols){.maps = maps, .objects = objects, .lock = PTHREAD_MUTEX_INITIALIZER};
+    return symbols;
+}
+
+void symbols_free(struct symbols *symbols)
+{
+    if (!symbols)
+        return;
+    history_free(symbols->history);
+    tables_free(symbols->tables);
+    VECTOR_FREE(&symbols->new_jvms);
+    arena_free(&symbols->last_name);
+    free(symbols);
+}
+
+/* Takes the lock, unless it fails. */
+static bool enter(struct symbols *symbols)
+{
+    pthread_mutex_lock(&symbols->lock);
+    if (!symbols->tables && !symbols->has_failed) {
+        symbols->tables = tables_new(symbols->maps, &symbols->failure);
+        symbols->has_failed = !symbols->tables;
+        if (symbols->tables)
+            symbols->history = history_new(symbols->tables, symbols->objects);
+    }
+    if (symbols->tables)
+        return true;
+    pthread_mutex_unlock(&symbols->lock);
+    return false;
+}
+
+static void leave(struct symbols *symbols)
+{
+    pthread_mutex_unlock(&symbols->lock);
+}
+
+static void look(struct symbols *symbols, pid_t pid, enum look how, uint64_t asked)
+{
+    struct life *life = history_look(symbols->history, pid, how, asked);
+    if (life && life->jvm && !life->is_announced) {
+        life->is_announced = true;
+        VECTOR_PUSH(&symbols->new_jvms, pid);
+    }
+}
+
+void symbols_expect(struct symbols *symbols, const struct object *object)
+{
+    if (!enter(symbols))
+        return;
+    tables_expect(symbols->tables, object);
+    leave(symbols);
+}
+
+void symbols_look_at(struct symbols *symbols, pid_t pid)
+{
+    if (!enter(symbols))
+        return;
+    look(symbols, pid, LOOK_CLOSELY, 0);
+    leave(symbols);
+}
+
+static bool is_in_use(struct symbols *symbols)
+{
+    pthread_mutex_lock(&symbols->lock);
+    bool has_tables = symbols->tables;
+    leave(symbols);
+    return has_tables;
+}
+
+void symbols_serve(struct symbols *symbols, const struct hold_request *request)
+{
+    if ((request->kind == REQUEST_LOAD && !is_in_use(symbols)) || !enter(symbols))
+        return;
+    const struct snapshot *snapshot = history_snapshot(symbols->history, request->generation);
+    if (request->kind == REQUEST_LOAD)
+        look(symbols, (pid_t)request->pid, LOOK_IF_KNOWN, 0);
+    else if (request->kind == REQUEST_SPACE)
+        look(symbols, (pid_t)request->pid, LOOK_IF_CHANGED, request->subject);
+    else if (snapshot && snapshot->life->jvm)
+        jvm_name(snapshot->life->jvm, request->subject);
+    leave(symbols);
+}
+
+pid_t symbols_take_new_jvm(struct symbols *symbols)
+{
+    pthread_mutex_lock(&symbols->lock);
+    pid_t pid = symbols->new_jvms.count ? symbols->new_jvms.items[--symbols->new_jvms.count] : 0;
+    leave(symbols);
+    return pid;
+}
+
+static const struct snapshot *newest_with(const struct life *life, uint64_t address)
+{
+    const struct snapshot *snapshot = life ? life->newest : NULL;
+    while (snapshot && !snapshot_mapping_at(snapshot, address))
+        snapshot = snapshot->older;
+    return snapshot;
+}
+
+/* A stack may have been made before the tracer had seen its process, or its newest library. */
+static const struct snapshot *snapshot_for(struct symbols *symbols, const struct stack *stack,
+                                           uint64_t address)
+{
+    pid_t pid = (pid_t)stack->pid;
+    if (!(stack->generation & FAMILY_MARK))
+        return history_snapshot(symbols->history, stack->generation);
+    if (!newest_with(history_life(symbols->history, pid, stack->generation), address))
+        look(symbols, pid, LOOK_IF_CHANGED, 0);
+    const struct life *life = history_life(symbols->history, pid, stack->generation);
+    const struct snapshot *snapshot = newest_with(life, address);
+    return snapshot || !life ? snapshot : life->newest;
+}
+
+static void name_generated(struct symbols *symbols, const struct life *life, uint64_t address,
+                           bool is_return_address, struct frame_name *name)
+{
+    const char *function = NULL;
+    uint64_t start = 0;
+    if (address & (JAVA_METHOD_MARK | JAVA_STUB_MARK)) {
+        function = life->jvm ? jvm_name(life->jvm, address) : NULL;
+    } else if (life->perf_map) {
+        function = perf_map_find(life->perf_map, address - is_return_address, &start);
+        name->offset = address - start;
+        name->has_offset = true;
+    }
+    name->function = function ? arena_strdup(&symbols->last_name, function) : NULL;
+}
+
+static void name_native(struct symbols *symbols, const struct mapping *mapping, uint64_t address,
+                        bool is_return_address, struct frame_name *name)
+{
+    const struct object *object = mapping->object;
+    name->module = object_name(object);
+    uint64_t place = 0;
+    if (!object_address(object, address - is_return_address - mapping->start + mapping->file_offset,
+                        &place))
+        return;
+    const struct symbol *symbol = object_symbol_at(object, place);
+    place += is_return_address;
+    /* A signal handler returns to the start of a function that never called it. */
+    if (!symbol && is_return_address)
+        symbol = object_symbol_at(object, place);
+    if (!symbol)
+        return;
+    name->function = demangle(&symbols->last_name, symbol->name);
+    name->offset = place - symbol->address;
+    name->has_offset = true;
+}
+
+void symbols_name_frame(struct symbols *symbols, const struct stack *stack, size_t index,
+                        struct frame_name *name)
+{
+    arena_free(&symbols->last_name);
+    if (!enter(symbols))
+        return;
+    uint64_t address = stack->addresses[index];
+    bool is_return_address = index > 0;
+    const struct snapshot *snapshot = snapshot_for(symbols, stack, address - is_return_address);
+    const struct mapping *found =
+        snapshot ? snapshot_mapping_at(snapshot, address - is_return_address) : NULL;
+    struct mapping mapping = found ? *found : (struct mapping){0};
+    if (snapshot && !found)
+        name_generated(symbols, snapshot->life, address, is_return_address, name);
+    leave(symbols);
+    /* Reading symbols takes a while, and no process should wait for that. */
+    if (mapping.object)
+        name_native(symbols, &mapping, address, is_return_address, name);
+}
+
+bool symbols_check(struct symbols *symbols, struct error *error)
+{
+    pthread_mutex_lock(&symbols->lock);
+    if (symbols->tables && tables_failures(symbols->tables))
+        symbols->has_failed =
+            !fail(&symbols->failure,
+                  "some stacks may be cut short: %u unwinding tables found no room in the kernel",
+                  tables_failures(symbols->tables));
+    bool is_sound = !symbols->has_failed || fail(error, "%s", symbols->failure.message);
+    leave(symbols);
+    return is_sound;
+}

@@ -1,0 +1,347 @@
+/* Runs DWARF's call frame instructions, keeping only what struct rule can say. */
+#include "providers/x86/registers.h"
+#include "runtime/symbols/call_frames.h"
+
+#include <libdwarf/dwarf.h>
+
+enum {
+    COLUMN_BX = 3,
+    COLUMN_BP = 6,
+    COLUMN_SP = 7,
+    COLUMN_IP = 16,
+    OPCODE_MASK = 0xc0,
+    DEEPEST_STATE = 16,
+    MOST_ADDEND_WORDS = 15,
+};
+
+static const uint8_t register_of_column[] = {
+    REGISTER_AX,  REGISTER_DX,  REGISTER_CX,  REGISTER_BX,  REGISTER_SI,  REGISTER_DI,
+    REGISTER_BP,  REGISTER_SP,  REGISTER_R8,  REGISTER_R9,  REGISTER_R10, REGISTER_R11,
+    REGISTER_R12, REGISTER_R13, REGISTER_R14, REGISTER_R15,
+};
+
+struct saving {
+    enum {
+        SAVED_NOT,
+        SAVED_AT_OFFSET,
+        SAVED_IN_REGISTER,
+        SAVED_BY_EXPRESSION,
+        SAVED_NOWHERE,
+    } how;
+    int64_t value;
+};
+
+struct state {
+    enum rule_kind kind;
+    uint64_t column, offset, addend; /* of the CFA */
+    struct saving bp, bx, ip;
+};
+
+struct machine {
+    const struct frame_description *description;
+    row_list *rows;
+    uint64_t address;
+    bool is_go;
+    struct state now, initial;
+    struct state remembered[DEEPEST_STATE];
+    size_t depth;
+};
+
+static void add_row(row_list *rows, uint64_t address, struct rule rule)
+{
+    while (rows->count && rows->items[rows->count - 1].address >= address)
+        rows->count--;
+    if (!rows->count || memcmp(&rows->items[rows->count - 1].rule, &rule, sizeof rule) != 0)
+        VECTOR_PUSH(rows, {address, rule});
+}
+
+static int8_t words_of(struct saving saving)
+{
+    int64_t words = saving.value / 8;
+    return (int8_t)(saving.how == SAVED_AT_OFFSET && words == (int8_t)words ? words : 0);
+}
+
+static struct rule rule_of(const struct machine *machine)
+{
+    const struct state *state = &machine->now;
+    if (machine->description->style->is_signal_frame)
+        return (struct rule){.kind = RULE_SIGNAL};
+    if (state->ip.how == SAVED_NOWHERE)
+        return (struct rule){.kind = RULE_OUTERMOST};
+    struct rule rule = {
+        (int32_t)state->offset, state->kind,        (state->addend / 8) & MOST_ADDEND_WORDS, 0,
+        words_of(state->bp),    words_of(state->bx)};
+    uint64_t column = state->column;
+    if (state->ip.how == SAVED_IN_REGISTER && state->kind == RULE_OFFSET && column == COLUMN_SP) {
+        rule.kind = RULE_IN_REGISTER;
+        column = (uint64_t)state->ip.value;
+    } else if (words_of(state->ip) != -1) {
+        return (struct rule){0};
+    }
+    if (column >= COUNT_OF(register_of_column) || (uint64_t)rule.offset != state->offset)
+        return (struct rule){0};
+    rule.base = register_of_column[column];
+    if (state->kind == RULE_INDIRECT && state->bp.how == SAVED_BY_EXPRESSION)
+        rule.kind = RULE_REALIGNED;
+    /* Go says nothing of BP, which each function that has a frame saves at its top. */
+    if (machine->is_go && state->bp.how == SAVED_NOT && rule.offset > 8)
+        rule.bp_words = -2;
+    return rule;
+}
+
+static void advance(struct machine *machine, uint64_t units)
+{
+    const struct frame_description *description = machine->description;
+    uint64_t distance = units * description->style->code_unit;
+    if (machine->address < description->end)
+        add_row(machine->rows, machine->address, rule_of(machine));
+    machine->address += LESSER(distance, description->end - machine->address);
+}
+
+static struct saving *saving_of(struct machine *machine, struct state *state, uint64_t column)
+{
+    if (column == machine->description->style->return_column)
+        return &state->ip;
+    return column == COLUMN_BP ? &state->bp : column == COLUMN_BX ? &state->bx : NULL;
+}
+
+static void save(struct machine *machine, uint64_t column, struct saving saving)
+{
+    struct saving *place = saving_of(machine, &machine->now, column);
+    if (place)
+        *place = saving;
+}
+
+static void save_at(struct machine *machine, uint64_t column, uint64_t units)
+{
+    save(machine, column,
+         (struct saving){SAVED_AT_OFFSET,
+                         (int64_t)(units * machine->description->style->data_unit)});
+}
+
+static void restore(struct machine *machine, uint64_t column)
+{
+    const struct saving *initial = saving_of(machine, &machine->initial, column);
+    if (initial)
+        save(machine, column, *initial);
+}
+
+/* Knows the forms that linkers give a PLT, and that compilers and people give realigned frames. */
+static void define_by_expression(struct state *state, struct cursor code)
+{
+    static const uint8_t linkage_start[] = {DW_OP_breg7, 8,           DW_OP_breg16,
+                                            0,           DW_OP_lit15, DW_OP_and};
+    struct cursor rest = code;
+    struct cursor start = take_bytes(&rest, sizeof linkage_start);
+    if (!start.has_overrun && memcmp(start.at, linkage_start, sizeof linkage_start) == 0) {
+        state->kind = RULE_LINKAGE;
+        state->column = COLUMN_SP;
+        state->offset = (uint64_t)take_byte(&rest) - DW_OP_lit0;
+        return;
+    }
+    state->column = (uint64_t)take_byte(&code) - DW_OP_breg0;
+    state->offset = take_leb128(&code, true);
+    bool is_known = take_byte(&code) == DW_OP_deref;
+    state->addend = 0;
+    if (code.at < code.end) {
+        is_known &= take_byte(&code) == DW_OP_plus_uconst;
+        state->addend = take_leb128(&code, false);
+    }
+    is_known &= code.at == code.end && state->addend / 8 <= MOST_ADDEND_WORDS;
+    state->kind = is_known ? RULE_INDIRECT : RULE_UNKNOWN;
+}
+
+/* The instructions that name a column, and then say where it is. */
+static bool run_saving(struct machine *machine, uint8_t opcode, struct cursor *code)
+{
+    uint64_t column = take_leb128(code, false);
+    switch (opcode) {
+    case DW_CFA_offset_extended:
+    case DW_CFA_offset_extended_sf:
+        save_at(machine, column, take_leb128(code, opcode == DW_CFA_offset_extended_sf));
+        return true;
+    case DW_CFA_restore_extended:
+        restore(machine, column);
+        return true;
+    case DW_CFA_undefined:
+    case DW_CFA_same_value:
+        save(machine, column,
+             (struct saving){opcode == DW_CFA_undefined ? SAVED_NOWHERE : SAVED_NOT, 0});
+        return true;
+    case DW_CFA_register:
+        save(machine, column,
+             (struct saving){SAVED_IN_REGISTER, (int64_t)take_leb128(code, false)});
+        return true;
+    case DW_CFA_expression:
+    case DW_CFA_val_expression:
+        take_bytes(code, take_leb128(code, false));
+        save(machine, column, (struct saving){SAVED_BY_EXPRESSION, 0});
+        return true;
+    case DW_CFA_val_offset:
+    case DW_CFA_val_offset_sf:
+        take_leb128(code, false);
+        return true;
+    default:
+        return opcode == DW_CFA_GNU_args_size;
+    }
+}
+
+static bool run_instruction(struct machine *machine, struct cursor *code)
+{
+    struct state *now = &machine->now;
+    uint64_t data_unit = machine->description->style->data_unit;
+    uint8_t opcode = take_byte(code);
+    uint8_t operand = opcode & ~OPCODE_MASK;
+    switch (opcode & OPCODE_MASK ? opcode & OPCODE_MASK : opcode) {
+    case DW_CFA_nop:
+        return true;
+    case DW_CFA_advance_loc:
+        advance(machine, operand);
+        return true;
+    case DW_CFA_advance_loc1:
+    case DW_CFA_advance_loc2:
+    case DW_CFA_advance_loc4:
+        advance(machine, take_number(code, 1U << (opcode - DW_CFA_advance_loc1)));
+        return true;
+    case DW_CFA_offset:
+        save_at(machine, operand, take_leb128(code, false));
+        return true;
+    case DW_CFA_restore:
+        restore(machine, operand);
+        return true;
+    case DW_CFA_remember_state:
+        if (machine->depth == DEEPEST_STATE)
+            return false;
+        machine->remembered[machine->depth++] = *now;
+        return true;
+    case DW_CFA_restore_state:
+        if (!machine->depth)
+            return false;
+        *now = machine->remembered[--machine->depth];
+        return true;
+    case DW_CFA_def_cfa:
+    case DW_CFA_def_cfa_sf:
+    case DW_CFA_def_cfa_register:
+        now->kind = RULE_OFFSET;
+        now->column = take_leb128(code, false);
+        if (opcode != DW_CFA_def_cfa_register)
+            now->offset = opcode == DW_CFA_def_cfa ? take_leb128(code, false)
+                                                   : take_leb128(code, true) * data_unit;
+        return true;
+    case DW_CFA_def_cfa_offset:
+        now->offset = take_leb128(code, false);
+        return true;
+    case DW_CFA_def_cfa_offset_sf:
+        now->offset = take_leb128(code, true) * data_unit;
+        return true;
+    case DW_CFA_def_cfa_expression:
+        define_by_expression(now, take_bytes(code, take_leb128(code, false)));
+        return true;
+    default:
+        return run_saving(machine, opcode, code);
+    }
+}
+
+static bool run(struct machine *machine, struct cursor code)
+{
+    while (code.at < code.end)
+        if (!run_instruction(machine, &code))
+            return false;
+    return !code.has_overrun;
+}
+
+static void add_function(row_list *rows, const struct frame_description *description, bool is_go)
+{
+    struct machine machine;
+    machine.description = description;
+    machine.rows = rows;
+    machine.address = description->start;
+    machine.is_go = is_go;
+    machine.now = machine.initial = (struct state){0};
+    machine.depth = 0;
+    bool is_sound = run(&machine, description->style->instructions);
+    machine.initial = machine.now;
+    is_sound = is_sound && run(&machine, (struct cursor){description->instructions,
+                                                         description->instructions_end, false});
+    if (machine.address < description->end)
+        add_row(rows, machine.address, is_sound ? rule_of(&machine) : (struct rule){0});
+    add_row(rows, description->end, (struct rule){0});
+}
+
+/* Go describes these as it does any function, though they start a stack or change to another. */
+static enum rule_kind kind_in_go(const char *name)
+{
+    static const struct {
+        const char *name;
+        enum rule_kind kind;
+    } functions[] = {
+        {"asmcgocall", RULE_OTHER_STACK},
+        {"goexit", RULE_OUTERMOST},
+        {"mcall", RULE_OUTERMOST},
+        {"morestack", RULE_OUTERMOST},
+        {"mstart", RULE_OUTERMOST},
+        {"nanotime1", RULE_OTHER_STACK},
+        {"rt0_go", RULE_OUTERMOST},
+        {"sigreturn", RULE_SIGNAL},
+        {"sigreturn__sigaction", RULE_SIGNAL},
+        {"systemstack", RULE_OTHER_STACK},
+    };
+    if (strcmp(name, "time.now") == 0 || strcmp(name, "time.now.abi0") == 0)
+        return RULE_OTHER_STACK;
+    if (strncmp(name, "runtime.", strlen("runtime.")) != 0)
+        return RULE_UNKNOWN;
+    name += strlen("runtime.");
+    for (size_t i = 0; i < COUNT_OF(functions); i++) {
+        size_t length = strlen(functions[i].name);
+        if (strncmp(name, functions[i].name, length) == 0 &&
+            (!name[length] || strcmp(name + length, ".abi0") == 0))
+            return functions[i].kind;
+    }
+    return RULE_UNKNOWN;
+}
+
+static void add_go_function(row_list *rows, const struct object *object,
+                            const struct frame_description *description)
+{
+    const struct symbol *symbol = object_symbol_at(object, description->start);
+    enum rule_kind kind = symbol ? kind_in_go(symbol->name) : RULE_UNKNOWN;
+    if (kind == RULE_UNKNOWN) {
+        /* C that is linked into a Go program is described in .eh_frame. */
+        add_function(rows, description, !description->style->has_augmentation);
+        return;
+    }
+    /* A signal handler returns to the very start, and a return address is looked up less 1. */
+    add_row(rows, description->start - (kind == RULE_SIGNAL), (struct rule){.kind = kind});
+    add_row(rows, description->end, (struct rule){0});
+}
+
+/* lld and Go's linker do not describe the PLT, whose entries mostly just jump. */
+static void add_linkage_table(const struct object *object, description_list *descriptions)
+{
+    static const uint8_t leaf[] = {DW_CFA_def_cfa, COLUMN_SP, 8, DW_CFA_offset | COLUMN_IP, 1};
+    static const struct frame_style style = {.code_unit = 1,
+                                             .data_unit = (uint64_t)-8,
+                                             .return_column = COLUMN_IP,
+                                             .instructions = {leaf, leaf + sizeof leaf, false}};
+    Elf64_Shdr header;
+    if (object_section(object, ".plt", &header) && header.sh_addr + header.sh_size > header.sh_addr)
+        VECTOR_PUSH(descriptions,
+                    {header.sh_addr, header.sh_addr + header.sh_size, &style, leaf, leaf, true});
+}
+
+void rules_of_object(const struct object *object, row_list *rows)
+{
+    struct arena arena = {0};
+    description_list descriptions = {0};
+    add_linkage_table(object, &descriptions);
+    call_frames_read(object, &arena, &descriptions);
+    bool is_go = object_section(object, ".go.buildinfo", &(Elf64_Shdr){0});
+    VECTOR_EACH (description, &descriptions) {
+        if (is_go)
+            add_go_function(rows, object, description);
+        else
+            add_function(rows, description, false);
+    }
+    VECTOR_FREE(&descriptions);
+    arena_free(&arena);
+}
