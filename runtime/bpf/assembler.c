@@ -104,7 +104,7 @@ void asm_move(struct assembler *a, enum reg to, enum reg from)
 
 static void put_wide(struct assembler *a, enum reg to, uint64_t value)
 {
-    put(a, BPF_LD | BPF_DW | BPF_IMM, to, R0, 0, (int32_t)value);
+    put(a, BPF_LD | BPF_DW, to, R0, 0, (int32_t)value);
     put(a, 0, R0, R0, 0, (int32_t)(value >> 32));
 }
 

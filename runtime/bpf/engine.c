@@ -192,10 +192,11 @@ static bool prepare_steps(struct engine *engine, const step_list *steps, enum si
     VECTOR_EACH (step, steps) {
         const struct place *place = &step->code->clause->place;
         if (!layout_fits(&engine->maps->layout, step->code))
-            return fail(error,
-                        "%s:%u: this clause needs more memory for a newly loaded library than "
-                        "was set aside; start dtracy once it is loaded",
-                        place->file, place->line);
+            return fail(
+                error,
+                "%s, line %u: this clause needs more memory for a newly loaded library than "
+                "was set aside; start dtracy once it is loaded",
+                place->file, place->line);
         VECTOR_EACH (instruction, &step->code->instructions) {
             if (instruction->opcode == OP_RECORD && kind != SITE_END)
                 VECTOR_EACH (aggregation, &instruction->action->aggregations)

@@ -113,6 +113,8 @@ static void *run(void *context)
     while (pump->granted != WISH_FINISH && worker_sleep(&pump->worker, fd, DROP_REPORT_PERIOD)) {
         eventfd_read(fd, &(eventfd_t){0});
         enum wish wish = __atomic_exchange_n(&pump->wish, WISH_NONE, __ATOMIC_ACQ_REL);
+        if (wish == WISH_NONE && pump->granted == WISH_NONE)
+            continue;
         if (wish != WISH_NONE)
             collector_sweep(pump->collector);
         take_chunks(pump);
@@ -185,7 +187,7 @@ static bool wait_for(struct pump *pump, enum wish wish, int timeout_ms)
     return true;
 }
 
-void pump_catch_up(struct pump *pump)
+void pump_start(struct pump *pump)
 {
     make_wish(pump, WISH_CATCH_UP);
     wait_for(pump, WISH_CATCH_UP, CATCH_UP_MS);

@@ -16,8 +16,8 @@ struct pump_request {
 struct pump *pump_new(const struct pump_request *request, struct error *error);
 void pump_free(struct pump *pump);
 
-/* Waits a moment for all that has been recorded to be written. */
-void pump_catch_up(struct pump *pump);
+/* Nothing is written before this. It waits a moment for what has been recorded so far. */
+void pump_start(struct pump *pump);
 /* Empties the kernel's buffers, without waiting for the output. */
 void pump_collect(struct pump *pump);
 

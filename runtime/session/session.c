@@ -24,6 +24,7 @@ struct session {
     binding_list bindings; /* that are not attached yet */
     code_list codes;
     size_t refusals_reported;
+    size_t targets_started;
 
     struct engine *engine;
     struct hold *hold;
@@ -236,29 +237,24 @@ bool session_attach(struct session *session, struct error *error)
     return engine_bind(session->engine, &session->bindings, error);
 }
 
-static void activate(void *context)
+/*
+ * Brings each command to the brink in turn, and only then lets the probes fire, so that none counts
+ * a system call of ours. What BEGIN prints comes after that, and before the commands' own output.
+ */
+static void start_tracing(void *context)
 {
     struct session *session = context;
-    session->has_failed |= !engine_activate(session->engine, &session->failure);
-}
-
-/* What BEGIN prints comes before a command's own output, and after the probes are live. */
-static bool start_tracing(struct session *session, struct error *error)
-{
-    bool has_command = false;
-    VECTOR_EACH (target, &session->script->targets)
-        has_command |= target_is_waiting(*target);
-    if (!has_command || engine_has_ended(session->engine))
-        return engine_activate(session->engine, error);
-    pump_catch_up(session->pump);
-    uint32_t *starting_pid = &engine_maps(session->engine)->control->starting_pid;
-    VECTOR_EACH (target, &session->script->targets) {
-        __atomic_store_n(starting_pid, target_pid(*target), __ATOMIC_RELEASE);
-        if (target_is_waiting(*target) && !target_start(*target, activate, session, error))
-            return false;
+    const target_list *targets = &session->script->targets;
+    while (session->targets_started < targets->count && !engine_has_ended(session->engine)) {
+        struct target *target = targets->items[session->targets_started++];
+        if (target_is_waiting(target)) {
+            engine_maps(session->engine)->control->starting_pid = (uint32_t)target_pid(target);
+            session->has_failed |= !target_start(target, start_tracing, session, &session->failure);
+            return;
+        }
     }
-    __atomic_store_n(starting_pid, 0, __ATOMIC_RELEASE);
-    return true;
+    session->has_failed |= !engine_activate(session->engine, &session->failure);
+    pump_start(session->pump);
 }
 
 static void report_end(const struct session *session, struct target *target)
@@ -338,8 +334,10 @@ static bool trace(struct session *session, int output_fd, struct signals *signal
     if (!engine_begin(session->engine, error))
         return false;
     session->pump = pump_new(&request, error);
-    if (!session->pump || !start_tracing(session, error))
+    if (!session->pump)
         return false;
+    start_tracing(session);
+    engine_maps(session->engine)->control->starting_pid = 0;
     bool targets_ended = wait_for_end(session, signals);
     if (!finish_tracing(session, signals, error))
         return false;

@@ -198,7 +198,8 @@ static bool emit_steps(struct emitter *e, const step_list *steps, size_t *next, 
         const struct step *step = &steps->items[(*next)++];
         const struct place *place = &step->code->clause->place;
         if (!emit_clause(e, step))
-            return fail(error, "%s:%u: this clause is too long for the kernel; split it in two",
+            return fail(error,
+                        "%s, line %u: this clause is too long for the kernel; split it in two",
                         place->file, place->line);
     }
     return true;
