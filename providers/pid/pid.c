@@ -6,6 +6,10 @@
 #include <stdio.h>
 #include <string.h>
 
+enum {
+    MANY_FUNCTIONS = 100
+};
+
 enum point_kind {
     POINT_ENTRY,
     POINT_RETURN,
@@ -263,6 +267,7 @@ static bool place(struct provider_context *context, struct point *point,
         struct placing placing = placing_for(function, body);
         placing.needs = *needs;
         placing.needs.exact_place |= function->has_offset_probes;
+        placing.keeps_locations = function->library->functions.count > MANY_FUNCTIONS;
         placing.arguments = arguments->locations.items;
         placing.argument_count = arguments->locations.count;
         placing.tail_call_arguments = arguments->at_tail_call.items;

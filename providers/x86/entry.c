@@ -226,7 +226,8 @@ static bool has_all_arguments(const struct placing *placing, const struct machin
 {
     for (size_t at = 0; at < placing->argument_count; at++) {
         struct location location = placing->arguments[at];
-        if (is_needed(&placing->needs, at) && !recover(machine, &location))
+        if (is_needed(&placing->needs, at) &&
+            (!recover(machine, &location) || !may_use(placing, &location, &placing->arguments[at])))
             return false;
     }
     return true;

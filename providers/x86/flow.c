@@ -9,7 +9,7 @@ struct arrival {
 
 struct builder {
     struct flow_graph *graph;
-    VECTOR(struct arrival) pending;
+    VECTOR(struct arrival) pending, after_calls;
     VECTOR(uint64_t) mentions, reads; /* of addresses within the function */
     int32_t frame_depth;              /* at which the frame pointer was set */
     int32_t table_depth;              /* of the indirect jumps */
@@ -81,8 +81,11 @@ static bool decode_in(const struct part *part, uint64_t address, struct decoded 
            instruction_decode(part->bytes + at, part->extent.size - at, address, decoded);
 }
 
-/* A cold part jumps back into the middle of its function, or else mostly has no way out. */
-static bool looks_cold(const struct flow_graph *graph, struct extent extent)
+/*
+ * Judges code that has no name. A cold part jumps back, or has no way out.
+ * A function returns with the stack as it found it. Failing those, a frame decides.
+ */
+static bool looks_cold(const struct flow_graph *graph, struct extent extent, bool has_frame)
 {
     enum {
         FURTHEST_LOOK = 4096
@@ -90,7 +93,8 @@ static bool looks_cold(const struct flow_graph *graph, struct extent extent)
     struct part part;
     if (!open_part(graph->map->object, extent, &part))
         return false;
-    bool has_way_out = false;
+    bool has_way_out = false, has_own_frame = false, returns_balanced = false;
+    int64_t depth = 0;
     struct decoded is;
     uint64_t address = extent.start;
     for (; address - extent.start < FURTHEST_LOOK && decode_in(&part, address, &is);
@@ -98,10 +102,15 @@ static bool looks_cold(const struct flow_graph *graph, struct extent extent)
         if (flow_jumps(&is) && is.target != graph->parts[0].extent.start &&
             flow_part_at(graph, is.target))
             return true;
+        has_own_frame |= is.stack_use == STACK_SAVED;
+        depth += is.stack_growth;
+        if (is.flow == FLOW_RETURN && !has_way_out)
+            returns_balanced = !depth || has_own_frame;
         has_way_out |= is.flow == FLOW_RETURN || is.flow == FLOW_INDIRECT ||
                        (flow_jumps(&is) && !extent_holds(extent, is.target));
     }
-    return !has_way_out && address == extent.start + extent.size;
+    return (has_frame && !returns_balanced) ||
+           (!has_way_out && address == extent.start + extent.size);
 }
 
 /* Takes in the code at a jump's target if it is a cold part, and not another function. */
@@ -112,7 +121,7 @@ static void consider_part(struct flow_graph *graph, uint64_t target, int32_t dep
     if (symbol && (symbol->address == target || !has_frame) && !cold_part_owner(symbol->name))
         return;
     struct extent extent = code_map_extent(graph->map, target);
-    if (symbol || has_frame || looks_cold(graph, extent))
+    if (symbol || looks_cold(graph, extent, has_frame))
         add_part(graph, extent);
 }
 
@@ -186,7 +195,10 @@ static void follow_run(struct builder *builder, struct arrival arrival)
         } else if (node->is.flow == FLOW_CALL && builder->call_depth == DEPTH_UNSET) {
             builder->call_depth = depth;
         }
-        if (!flow_runs_on(&node->is))
+        /* The callee may never return, so what follows had better be reached another way first. */
+        if (node->is.flow == FLOW_CALL && extent_holds(part->extent, arrival.address))
+            VECTOR_PUSH(&builder->after_calls, arrival);
+        if (node->is.flow == FLOW_CALL || !flow_runs_on(&node->is))
             return;
     }
 }
@@ -194,8 +206,10 @@ static void follow_run(struct builder *builder, struct arrival arrival)
 static void follow(struct builder *builder, uint64_t address, int32_t depth)
 {
     follow_run(builder, (struct arrival){address, depth});
-    while (builder->pending.count)
-        follow_run(builder, builder->pending.items[--builder->pending.count]);
+    while (builder->pending.count || builder->after_calls.count)
+        follow_run(builder, builder->pending.count
+                                ? builder->pending.items[--builder->pending.count]
+                                : builder->after_calls.items[--builder->after_calls.count]);
 }
 
 /* Whether the bytes decode as a run of code that ends well and jumps to no impossible place. */
@@ -313,6 +327,7 @@ void flow_build(struct flow_graph *graph, struct code_map *map, struct extent fu
     if (builder.has_indirect_jump)
         flow_settle_indirect_jumps(graph, builder.has_hidden_code);
     VECTOR_FREE(&builder.pending);
+    VECTOR_FREE(&builder.after_calls);
     VECTOR_FREE(&builder.mentions);
     VECTOR_FREE(&builder.reads);
 }

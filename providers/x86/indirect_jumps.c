@@ -4,6 +4,10 @@
 
 #include <string.h>
 
+enum {
+    FURTHEST_LOOK = 12 /* in instructions before a jump */
+};
+
 /* Reads entry number `index` of a table of addresses, or of offsets from the table itself. */
 static uint64_t table_entry(const struct object *object, uint64_t table, size_t entry_size,
                             size_t index)
@@ -33,9 +37,6 @@ static bool mentions_own_table(const struct flow_graph *graph, const struct node
 static bool uses_table(const struct flow_graph *graph, const struct node *jump,
                        const struct location *target)
 {
-    enum {
-        FURTHEST_LOOK = 12
-    };
     const struct node *node = flow_linked(graph, jump->previous);
     if (jump->is.is_untracked_jump || mentions_own_table(graph, jump) ||
         mentions_own_table(graph, node))
@@ -69,6 +70,17 @@ static void mark_table(struct flow_graph *graph, uint64_t table, size_t entry_si
     }
 }
 
+static bool follows_epilogue(const struct flow_graph *graph, const struct node *jump)
+{
+    const struct node *node = flow_linked(graph, jump->previous);
+    for (int back = 0; node && node->is.flow == FLOW_NEXT && back < FURTHEST_LOOK; back++) {
+        if (node->is.stack_growth < 0)
+            return true;
+        node = flow_linked(graph, node->previous);
+    }
+    return false;
+}
+
 static enum jump_kind classify(const struct flow_graph *graph, struct node *jump,
                                bool has_hidden_code)
 {
@@ -80,7 +92,8 @@ static enum jump_kind classify(const struct flow_graph *graph, struct node *jump
         return JUMP_WITHIN;
     if (jump->depth > 0)
         return has_hidden_code ? JUMP_WITHIN : JUMP_EITHER;
-    return has_hidden_code ? JUMP_EITHER : JUMP_OUT;
+    bool has_left_frame = !jump->depth && follows_epilogue(graph, jump);
+    return has_hidden_code && !has_left_frame ? JUMP_EITHER : JUMP_OUT;
 }
 
 void flow_settle_indirect_jumps(struct flow_graph *graph, bool has_hidden_code)

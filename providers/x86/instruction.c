@@ -10,6 +10,7 @@ enum {
     NUMBER_SP = 4,
     NUMBER_BP = 5,
     MOD_REGISTER = 3,
+    RM_HAS_SIB = 4,
     NO_BASE = 5,
 
     PREFIX_OPERAND_SIZE = 0x66,
@@ -178,7 +179,11 @@ static void find_stack_use(const ZydisDecodedInstruction *raw, struct decoded *d
     bool writes_reg = raw->mnemonic == ZYDIS_MNEMONIC_LEA || (!has_immediate && (raw->opcode & 2));
     int target = writes_reg ? reg : rm, source = writes_reg ? rm : reg;
     bool is_copy = raw->mnemonic == ZYDIS_MNEMONIC_MOV && !has_immediate;
-    decoded->adds_registers = raw->mnemonic == ZYDIS_MNEMONIC_ADD && !has_immediate && rm >= 0;
+    bool is_plain_sum = fields->modrm.rm == RM_HAS_SIB && !fields->sib.scale && !fields->disp.value;
+    decoded->adds_registers =
+        raw->mnemonic == ZYDIS_MNEMONIC_LEA
+            ? is_plain_sum
+            : raw->mnemonic == ZYDIS_MNEMONIC_ADD && !has_immediate && rm >= 0;
     if (is_copy && target == NUMBER_BP && source == NUMBER_SP)
         decoded->stack_use = STACK_SAVED;
     if (target != NUMBER_SP)

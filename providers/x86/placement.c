@@ -56,3 +56,12 @@ struct location *needed_arguments(const struct placing *placing, const struct lo
         copy[at] = is_needed(&placing->needs, at) ? arguments[at] : location_constant(0);
     return copy;
 }
+
+bool may_use(const struct placing *placing, const struct location *moved,
+             const struct location *usual)
+{
+    if (!placing->keeps_locations || (moved->kind == LOCATION_CONSTANT && !moved->offset))
+        return true;
+    return moved->kind == usual->kind && moved->base == usual->base &&
+           moved->offset == usual->offset && moved->size == usual->size;
+}

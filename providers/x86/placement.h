@@ -16,6 +16,8 @@ struct placing {
     const struct extent *family;
     size_t family_size;
     struct site_needs needs;
+    /* Each way of finding the arguments takes a program, so among many probes none is new. */
+    bool keeps_locations;
     /* The raw arguments, as they are at the first instruction, or at a `ret`. */
     const struct location *arguments;
     size_t argument_count;
@@ -56,6 +58,10 @@ static inline bool is_needed(const struct site_needs *needs, size_t argument)
 {
     return needs->arguments >> LESSER(argument, 63) & 1;
 }
+
+/* Whether a site may find an argument in `moved`. Zero is what a tail call has anyway. */
+bool may_use(const struct placing *placing, const struct location *moved,
+             const struct location *usual);
 
 /* A copy in which the arguments that are not needed are all alike, so that sites share code. */
 struct location *needed_arguments(const struct placing *placing, const struct location *arguments,

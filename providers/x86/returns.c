@@ -184,7 +184,8 @@ static bool add_site(struct search *search, const struct node *node, enum cpu_co
     struct location *arguments =
         needed_arguments(placing, placing->arguments, &site.argument_count);
     for (size_t at = 0; at < site.argument_count; at++)
-        if (!anticipate(epilogue, &arguments[at]))
+        if (!anticipate(epilogue, &arguments[at]) ||
+            !may_use(placing, &arguments[at], &placing->arguments[at]))
             return false;
     site.arguments = arguments;
     site.value = search->offset;

@@ -56,7 +56,7 @@ static void describe_location(word_list *key, size_t index, const struct locatio
 
 static void describe_guard(word_list *key, const struct guard *guard)
 {
-    VECTOR_PUSH(key, guard->flags | guard->veto << 8 | guard->jump_test << 16);
+    VECTOR_PUSH(key, (guard->flags != CONDITION_NONE) | guard->veto << 8 | guard->jump_test << 16);
     if (guard->jump_test)
         describe_location(key, guard->range_count, &guard->target);
     for (size_t i = 0; i < guard->range_count; i++) {

@@ -190,6 +190,7 @@ struct site_row {
     uint32_t id;
     uint32_t clauses; /* a byte for each clause of the program: whether this site runs it */
     uint32_t parts[4];
+    uint32_t condition; /* of its guard */
 };
 
 /* Where a variable that has no space lives, as one argument of a routine. */

@@ -122,6 +122,11 @@ def test_exceptions_longjmp_and_coroutines(build):
         assert tuple(sums[name, kind] for kind in ("entries", "returns", "values")) == expected
 
 
+def test_a_stripped_neighbour_is_not_taken_for_a_cold_part(tmp_path):
+    program = compile_c(HERE / "shapes.c", HERE / "shapes.S", "-rdynamic", "-s", copy_to=tmp_path)
+    assert trace(CALLS.format("checks_first"), program) == "checks_first( 1 )checks_first 0"
+
+
 def test_flow_output():
     probes = ", ".join(f"pid$target::{function}:{name}" for function in ("moves_arguments", "twice")
                        for name in ("entry", "return"))

@@ -149,9 +149,8 @@ void emit_context(struct emitter *e);
 void emit_argument(struct emitter *e);
 void emit_probe_text(struct emitter *e);
 
-/* guards.c. The later ones may need the frame. */
-void emit_flags_guard(struct emitter *e, label otherwise);
-void emit_later_guards(struct emitter *e, label otherwise);
+/* guards.c */
+void emit_site_guard(struct emitter *e, label otherwise);
 
 /* fields.c */
 void emit_record(struct emitter *e);

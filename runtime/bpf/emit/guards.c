@@ -1,13 +1,11 @@
 /* A site's guard: the tests that an arrival must pass before any clause runs. */
 #include "runtime/bpf/emit/emitter.h"
 
-void emit_flags_guard(struct emitter *e, label otherwise)
+/* The condition is in the row, so that one program serves them all. */
+static void emit_flags_test(struct emitter *e, label otherwise)
 {
-    enum cpu_condition condition = e->unit->model->guard.flags;
-    if (!condition)
-        return;
+    emit_site_member(e, R2, offsetof(struct site_row, condition), SIZE_OF(site_row, condition));
     emit_user_register(e, R1, REGISTER_FLAGS);
-    asm_constant(&e->a, R2, condition);
     asm_call(&e->a, "flags_meet");
     asm_branch_imm(&e->a, R0, BPF_JEQ, 0, otherwise);
 }
@@ -46,9 +44,11 @@ static void emit_jump_test(struct emitter *e, const struct guard *guard, label o
     asm_place(a, passed);
 }
 
-void emit_later_guards(struct emitter *e, label otherwise)
+void emit_site_guard(struct emitter *e, label otherwise)
 {
     const struct guard *guard = &e->unit->model->guard;
+    if (guard->flags)
+        emit_flags_test(e, otherwise);
     if (guard->jump_test)
         emit_jump_test(e, guard, otherwise);
     if (!guard->veto)

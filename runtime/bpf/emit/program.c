@@ -76,7 +76,6 @@ static void emit_filters(struct emitter *e, label out)
     }
     if (e->needs.registers)
         emit_find_registers(e);
-    emit_flags_guard(e, out);
     if (kind == SITE_SYSCALL_RETURN) {
         emit_user_register(e, ROW_REGISTER, REGISTER_SYSCALL_NUMBER);
         emit_syscall_row(e, out);
@@ -254,7 +253,7 @@ static bool emit_program(struct emitter *e, bool is_split, function_list *functi
     emit_phase_check(e, release);
     if (has_frame)
         emit_prepare_frame(e, is_split || e->needs.error_reads_registers);
-    emit_later_guards(e, release);
+    emit_site_guard(e, release);
     if (!(is_split ? emit_calls_to_groups(e, functions, error)
                    : emit_steps(e, &e->unit->steps, &(size_t){0}, SIZE_MAX, error)))
         return false;
