@@ -1,5 +1,6 @@
 #include "runtime/target/target.h"
 
+#include "providers/x86/bare_syscall.h"
 #include "runtime/target/command.h"
 #include "runtime/target/predict.h"
 #include "runtime/target/process.h"
@@ -41,29 +42,21 @@ struct target {
     module_list predicted;
 };
 
-static time_t coarse_seconds(void)
-{
-    /* Unlike the fine clocks, this one never needs a system call. */
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-    return now.tv_sec;
-}
-
+/* At the brink libc may have live probes. time() runs in the vDSO, with no system call. */
 static void run_child(const struct command *command, struct gate *gate, int channel)
 {
     char byte;
     if (TEMP_FAILURE_RETRY(read(channel, &byte, 1)) != 1)
         return;
-    time_t deadline = coarse_seconds() + LONGEST_SPIN_SECONDS;
+    time_t deadline = time(NULL) + LONGEST_SPIN_SECONDS;
     gate->is_awake = true;
     while (!gate->is_open) {
-        if (coarse_seconds() > deadline) {
+        if (time(NULL) > deadline) {
             gate->cause = ETIMEDOUT;
             return;
         }
     }
-    execve(command->path, command->words.items, environ);
-    gate->cause = errno;
+    gate->cause = (int)-bare_syscall(SYS_execve, command->path, command->words.items, environ);
 }
 
 static struct target *target_new(void)

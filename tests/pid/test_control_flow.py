@@ -127,6 +127,14 @@ def test_a_stripped_neighbour_is_not_taken_for_a_cold_part(tmp_path):
     assert trace(CALLS.format("checks_first"), program) == "checks_first( 1 )checks_first 0"
 
 
+def test_a_moved_probe_sees_the_caller():
+    script = """pid$target:a.out:lander:entry, pid$target:a.out:lander:return,
+        pid$target:a.out:jumper:entry, pid$target:a.out:jumper:return
+        { @[probefunc, ufunc(ucaller)] = count(); }"""
+    assert trace(script, compile_c(HERE / "unwinding.cc")) == (
+        "jumper unwinding`lander 15 lander unwinding`main 20")
+
+
 def test_flow_output():
     probes = ", ".join(f"pid$target::{function}:{name}" for function in ("moves_arguments", "twice")
                        for name in ("entry", "return"))

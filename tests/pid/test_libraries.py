@@ -29,6 +29,10 @@ def test_all_of_libc_fires_once_for_each_call():
     assert not [name for name, _ in found if "libc_malloc" in name or "memmove" in name]
 
 
+def test_starting_the_command_fires_nothing():
+    assert not trace("pid$target:libc:execve:entry, pid$target:libc:clock_gettime: { trace(1); }")
+
+
 def test_an_ifunc_is_probed_in_its_implementation():
     assert trace("""pid$target:libc:strlen:entry /self->is_on/ { self->text = copyinstr(arg0); }
         pid$target:libc:strlen:return /self->is_on/ { @[self->text, arg1] = count(); }
