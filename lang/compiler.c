@@ -69,6 +69,35 @@ bool compiler_parse(struct compiler *compiler, const struct compiler_input *inpu
     return attempt(compiler, parse_input, (void *)input, error);
 }
 
+void clause_depend_on_signature(struct clause *clause)
+{
+    clause->syntax->uses_signature = true;
+}
+
+struct restriction {
+    struct probe_declaration *probe;
+    const char *condition;
+};
+
+static void restrict_probe(struct compiler *compiler, void *context)
+{
+    const struct restriction *restriction = context;
+    compiler->place = restriction->probe->place;
+    restriction->probe->presented.condition =
+        parse_library_expression(compiler, arena_strdup(&compiler->arena, restriction->condition));
+}
+
+bool compiler_restrict_probe(struct compiler *compiler, struct probe_declaration *probe,
+                             const char *condition, struct error *error)
+{
+    return attempt(compiler, restrict_probe, &(struct restriction){probe, condition}, error);
+}
+
+static void start_checking(struct compiler *compiler, UNUSED void *context)
+{
+    link_probes(compiler);
+}
+
 static void check_request(struct compiler *compiler, void *context)
 {
     const struct code_request *request = context;
@@ -114,6 +143,8 @@ static void finish_checking(struct compiler *compiler, UNUSED void *context)
 bool compiler_check(struct compiler *compiler, struct error *error)
 {
     VECTOR(const struct clause *) postponed = {0};
+    if (!attempt(compiler, start_checking, NULL, error))
+        return false;
     VECTOR_EACH (clause, &compiler->program.clauses) {
         compiler->lacked_variable = false;
         if (check_against_signatures(compiler, *clause, error))
@@ -135,7 +166,8 @@ static char *key_of(struct arena *arena, const struct code_request *request)
     char *text;
     size_t length;
     FILE *out = allocated(open_memstream(&text, &length));
-    fprintf(out, "%" PRIu32, request->clause->index);
+    fprintf(out, "%" PRIu32 " %p", request->clause->index,
+            (const void *)request->signature->condition);
     VECTOR_EACH (argument, &request->signature->arguments) {
         const char *name = argument->name ? argument->name : "";
         fprintf(out, " %zu:%s %p %" PRIu32 " %d %d %p", strlen(name), name,

@@ -31,6 +31,7 @@ struct compiler_input {
     bool is_file;
     bool is_preprocessed;      /* it went through cpp, so line markers are expected */
     enum probe_part last_part; /* what a description's last part names: -P, -m, -f or -n */
+    bool gives_way;            /* a probe that is already declared keeps that declaration */
 };
 
 /* The arguments are $0, $1 and so on, and must outlast the compiler. */
@@ -41,6 +42,13 @@ void compiler_free(struct compiler *compiler);
 /* Copies the input. Afterwards the program has its options, clauses and probe declarations. */
 bool compiler_parse(struct compiler *compiler, const struct compiler_input *input,
                     struct error *error);
+/*
+ * Before checking: makes the declared probe's firings count only where the D expression holds. That
+ * affects the clauses which use their signature, so the second call makes a clause one of them.
+ */
+bool compiler_restrict_probe(struct compiler *compiler, struct probe_declaration *probe,
+                             const char *condition, struct error *error);
+void clause_depend_on_signature(struct clause *clause);
 /* Afterwards the program has its variables and aggregations, and gains no more. */
 bool compiler_check(struct compiler *compiler, struct error *error);
 

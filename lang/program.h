@@ -124,7 +124,7 @@ struct clause {
     uint32_t index;
     VECTOR(struct probe_description) descriptions;
     struct place place;
-    const struct clause_syntax *syntax;
+    struct clause_syntax *syntax;
 };
 
 /* One of args[]. */
@@ -135,10 +135,27 @@ struct argument {
     bool is_indirect;   /* the raw argument is the value's address in the traced process */
     const char *unavailable;              /* why it cannot be read, or NULL */
     const struct expression *translation; /* gives the value in place of a raw argument, or NULL */
+    const struct signature *scope;        /* the arguments that the translation uses by name */
 };
 
 struct signature {
     VECTOR(struct argument) arguments;
+    const struct expression *condition; /* what must hold for a firing to count, or NULL */
+};
+
+/* `word("text", ...) { facts };` in a provider definition. The language gives it no meaning. */
+struct fact {
+    const char *word;
+    VECTOR(const char *) texts;
+    VECTOR(struct fact) facts;
+    struct place place;
+};
+
+/* `provider name[:module] { ... };` */
+struct provider_definition {
+    const char *name;
+    const char *module; /* of the probes that stand for others, or NULL for their object's name */
+    struct fact body;
 };
 
 /* From `provider name { probe ...; };` */
@@ -147,6 +164,11 @@ struct probe_declaration {
     const char *name;           /* with __ read as - */
     struct signature raw;       /* what the program passes */
     struct signature presented; /* what args[] holds */
+    const struct provider_definition *definition;
+    /* From `probe name = provider:name`. Once checked, `raw` is what that probe presents. */
+    const char *source_provider, *source_name; /* or NULL */
+    bool presents_raw;
+    const char *refusal; /* why it cannot be traced, or NULL; for the host to set */
     struct place place;
 };
 
@@ -156,6 +178,7 @@ struct program {
     VECTOR(struct variable *) variables;
     VECTOR(struct aggregation *) aggregations;
     VECTOR(struct probe_declaration *) declarations;
+    VECTOR(const struct provider_definition *) providers;
     VECTOR(char) constants; /* SPACE_CONSTANTS, with 8 zero bytes after the last string */
     uint32_t globals_size;
     uint32_t locals_size;

@@ -105,6 +105,7 @@ enum file_fact {
     X(cleanpath, 2, ROUTINE_STATEFUL)  /* out, string */                                        \
     X(toupper, 2, ROUTINE_STATEFUL)    /* out, string */                                        \
     X(tolower, 2, ROUTINE_STATEFUL)    /* out, string */                                        \
+    X(replace, 4, ROUTINE_PURE)        /* out, string, character, its replacement */            \
     X(lltostr, 3, ROUTINE_FAULTS)      /* out, value, base */                                   \
     X(strtoll, 2, ROUTINE_FAULTS)      /* string, base */                                       \
     X(json, 3, ROUTINE_STATEFUL)       /* out, document, selector: or NULL */                   \

@@ -15,7 +15,6 @@ typedef VECTOR(const struct type *) type_list;
 struct parameter {
     const char *name; /* or NULL */
     const struct type *type;
-    const struct expression *value; /* of a probe's presented argument, or NULL */
 };
 
 typedef VECTOR(struct parameter) parameter_list;
@@ -25,6 +24,7 @@ struct definition {
     const char *name;
     const struct type *type;
     parameter_list parameters;
+    const struct signature *scope; /* arguments that serve as parameters, or NULL */
     const struct expression *body;
     bool is_member;
     bool uses_signature;

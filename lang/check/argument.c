@@ -27,10 +27,11 @@ const struct node *raw_argument(struct compiler *compiler, uint32_t index, const
     return retyped(compiler, word, type);
 }
 
-static const struct node *argument_value(struct checker *checker, const struct argument *argument)
+static const struct node *argument_value(struct checker *checker, const struct signature *signature,
+                                         size_t index)
 {
     struct compiler *compiler = checker->compiler;
-    size_t index = (size_t)(argument - checker->signature->arguments.items);
+    const struct argument *argument = &signature->arguments.items[index];
     if (argument->unavailable)
         refuse(compiler, "D_ARGS_TYPE", "args[%zu] cannot be read: %s", index,
                argument->unavailable);
@@ -38,6 +39,7 @@ static const struct node *argument_value(struct checker *checker, const struct a
         struct definition definition = {
             .name = argument->name ? argument->name : "the argument",
             .type = argument->type,
+            .scope = argument->scope,
             .body = argument->translation,
         };
         return expand(checker, &definition, &(node_list){0});
@@ -68,7 +70,18 @@ const struct node *build_args(struct checker *checker, UNUSED const struct built
         refuse(checker->compiler, "D_ARGS_IDX",
                "this probe has no args[%" PRId64 "]; its last is args[%zu]", index, count - 1);
     }
-    return argument_value(checker, &checker->signature->arguments.items[index]);
+    return argument_value(checker, checker->signature, (size_t)index);
+}
+
+const struct node *argument_in(struct checker *checker, const struct signature *signature,
+                               const char *name)
+{
+    VECTOR_EACH (argument, &signature->arguments) {
+        if (argument->name && strcmp(argument->name, name) == 0)
+            return argument_value(checker, signature,
+                                  (size_t)(argument - signature->arguments.items));
+    }
+    return NULL;
 }
 
 const struct node *named_argument(struct checker *checker, const char *name)
@@ -76,10 +89,9 @@ const struct node *named_argument(struct checker *checker, const char *name)
     struct compiler *compiler = checker->compiler;
     if (!checker->signature)
         return unknown_argument(compiler);
-    VECTOR_EACH (argument, &checker->signature->arguments) {
-        if (argument->name && strcmp(argument->name, name) == 0)
-            return argument_value(checker, argument);
-    }
+    const struct node *value = argument_in(checker, checker->signature, name);
+    if (value)
+        return value;
     const char *names = "";
     VECTOR_EACH (argument, &checker->signature->arguments) {
         if (argument->name)
@@ -120,7 +132,7 @@ const struct node *build_probestr(struct checker *checker, UNUSED const struct b
                          argument->name ? argument->name : "", argument->name ? "=" : "");
         text = joined(compiler, joined(compiler, text, new_text(compiler, label)),
                       argument->unavailable ? new_text(compiler, "?")
-                                            : as_text(compiler, argument_value(checker, argument)));
+                                            : as_text(compiler, argument_value(checker, checker->signature, i)));
     }
     return joined(compiler, text, new_text(compiler, count ? ")" : "()"));
 }

@@ -101,6 +101,9 @@ const struct node *materialized(struct checker *checker, const struct node *node
 
 /* argument.c */
 const struct node *raw_argument(struct compiler *compiler, uint32_t index, const struct type *type);
+/* NULL if the signature has no argument of that name. */
+const struct node *argument_in(struct checker *checker, const struct signature *signature,
+                               const char *name);
 const struct node *named_argument(struct checker *checker, const char *name);
 
 /* call.c */

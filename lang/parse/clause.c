@@ -197,6 +197,7 @@ void parse_source(struct compiler *compiler, const struct compiler_input *input)
         .compiler = compiler,
         .names = &compiler->script,
         .last_part = input->last_part,
+        .gives_way = input->gives_way,
     };
     if (!parse_top_level(&parser) && !compiler->program.options.empty) {
         compiler->place.source = NULL;
@@ -204,12 +205,23 @@ void parse_source(struct compiler *compiler, const struct compiler_input *input)
     }
 }
 
-void parse_library(struct compiler *compiler, const char *text)
+static struct parser library_parser(struct compiler *compiler, const char *text)
 {
-    struct parser parser = {
+    return (struct parser){
         .lexer = {.compiler = compiler, .start = text, .cursor = text},
         .compiler = compiler,
         .names = &compiler->library,
     };
+}
+
+void parse_library(struct compiler *compiler, const char *text)
+{
+    struct parser parser = library_parser(compiler, text);
     parse_top_level(&parser);
+}
+
+const struct expression *parse_library_expression(struct compiler *compiler, const char *text)
+{
+    struct parser parser = library_parser(compiler, text);
+    return parse_expression(&parser);
 }

@@ -8,6 +8,7 @@ struct parser {
     struct compiler *compiler;
     struct names *names; /* where declarations go */
     enum probe_part last_part;
+    bool gives_way;
     bool saw_signature; /* what was parsed since this was cleared depends on args */
 };
 
@@ -40,6 +41,7 @@ struct declarator {
 /* clause.c */
 void parse_source(struct compiler *compiler, const struct compiler_input *input);
 void parse_library(struct compiler *compiler, const char *text);
+const struct expression *parse_library_expression(struct compiler *compiler, const char *text);
 
 /* expression.c */
 struct expression *new_expression(struct parser *parser, enum expression_kind kind,
@@ -69,3 +71,5 @@ const struct type *parse_tagged(struct parser *parser, enum type_kind kind);
 void parse_declaration(struct parser *parser);
 /* provider.c: what follows the word */
 void parse_provider(struct parser *parser);
+/* Gives the probes that stand for others their arguments, once all are declared. */
+void link_probes(struct compiler *compiler);

@@ -22,6 +22,23 @@ ROUTINE(change_case, u64 out, u64 string, u64 first)
     return out;
 }
 
+ROUTINE(d_replace, u64 out, u64 string, u64 old, u64 replacement)
+{
+    char *to = at(out);
+    const char *from = at(string);
+    u64 olds = (u8)old * EACH_BYTE;
+    u64 change = (u8)(old ^ replacement);
+    ROLLED
+    for (u64 done = 0; done <= STRSIZE; done += 8) {
+        u64 word = load_word(from + done);
+        u64 hits = (nonzero_bytes(word) & ~nonzero_bytes(word ^ olds)) >> 7;
+        store_word(to + done, word ^ hits * change);
+        if (zero_bytes(word))
+            break;
+    }
+    return out;
+}
+
 ROUTINE(d_toupper, u64 frame UNUSED, u64 out, u64 string)
 {
     return change_case(out, string, 'a');
