@@ -15,7 +15,9 @@ include lang/local.mk
 include libexec/filter/local.mk
 include libexec/probes/local.mk
 include libexec/mono/local.mk
+include libexec/ruby/local.mk
 include providers/local.mk
+include providers/runtimes/local.mk
 include runtime/local.mk
 include scripts/local.mk
 include tests/local.mk

@@ -142,6 +142,15 @@ bool match_refuse_module(struct match *match, const char *reason, struct error *
     return !is_fatal || fail(error, "%s", text);
 }
 
+struct provider_context *match_context_of(const struct match *match,
+                                          const struct provider *provider)
+{
+    size_t at = 0;
+    while (all_providers[at] != provider)
+        at++;
+    return &((const struct provider_match *)match)->search->catalog->contexts[at];
+}
+
 bool match_accepts(const struct match *match, const char *function, const char *name)
 {
     return pattern_matches(match->patterns[PART_FUNCTION], function) &&
@@ -164,11 +173,11 @@ bool match_provider_name(const struct match *match, const char *name)
 bool search_providers(const struct search *search, const struct module *module, struct error *error)
 {
     const char *module_pattern = search->patterns[PART_MODULE];
-    if (module && !pattern_matches_module(module_pattern, module))
-        return true;
+    bool is_named = !module || pattern_matches_module(module_pattern, module);
     for (size_t at = 0; at < PROVIDER_COUNT; at++) {
         const struct provider *provider = all_providers[at];
         if (provider->is_per_process != (module != NULL) ||
+            !(is_named || provider->matches_modules) ||
             !patterns_reach(search->patterns, provider) ||
             (!module && !pattern_matches(module_pattern, provider->module ? provider->module : "")))
             continue;

@@ -46,6 +46,8 @@ const struct signature *catalog_signature(struct catalog *catalog, const struct 
 const struct site *catalog_sites(struct catalog *catalog, const struct probe *probe,
                                  const struct site_needs *needs, size_t *count);
 
+/* Whether the description can match static probes, which are all that D files tell of. */
+bool catalog_reaches_static(const struct probe_description *description);
 /* Whether the description is for a runtime that has yet to load its probes. */
 bool catalog_expects_later(struct catalog *catalog, const struct probe_description *description);
 

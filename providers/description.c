@@ -1,5 +1,6 @@
 /* What the provider and module parts of a description stand for. */
 #include "providers/catalog_internal.h"
+#include "providers/runtimes/facts.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -15,11 +16,6 @@ static const char *const kernel_providers[] = {
     "fbt", "rawfbt", "sdt",   "rawtp", "io",      "lockstat", "cpc",       "ip",
     "tcp", "udp",    "sctp",  "mib",   "sysinfo", "vminfo",   "vfs",       "fsinfo",
     "nfs", "nfsv3",  "nfsv4", "iscsi", "fpuinfo", "kprobe",   "kretprobe", "sysevent",
-};
-
-/* Their probes may come with a library that is loaded after the start. */
-static const char *const runtimes[] = {
-    "hotspot", "hotspot_jni", "ruby", "python", "php", "postgresql", "mono", "method",
 };
 
 bool is_kernel_provider(const char *name)
@@ -149,16 +145,21 @@ enum reach catalog_reach(struct catalog *catalog, const struct probe_description
     return length > 1 && pattern[length - 1] == '*' ? REACH_ALL : REACH_TARGETS;
 }
 
+bool catalog_reaches_static(const struct probe_description *description)
+{
+    return patterns_reach(description->parts, &usdt_provider);
+}
+
 bool catalog_expects_later(struct catalog *catalog, const struct probe_description *description)
 {
     const char *pattern = description->parts[PART_PROVIDER];
     /* Once the provider is there, what does not match is a mistake. */
     if (pattern_is_literal(pattern) && table_get_name(&catalog->present, pattern))
         return false;
-    char *name = allocated(strndup(pattern, length_without_digits(pattern)));
-    bool is_runtime = false;
-    for (size_t at = 0; name[strspn(name, "*")] && at < COUNT_OF(runtimes); at++)
-        is_runtime |= pattern_matches(name, runtimes[at]);
-    free(name);
-    return is_runtime;
+    const struct program *program = catalog->contexts->program;
+    VECTOR_EACH (probe, &program->declarations)
+        if (patterns_spell_provider(description->parts, (*probe)->provider) &&
+            fact_next(program, noted_provider(*probe), FACT_LATE, NULL))
+            return !remark_on(program, description->parts, FACT_GONE, &(const char *){0});
+    return false;
 }

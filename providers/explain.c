@@ -1,5 +1,6 @@
 /* Finds out why a description matched nothing, by widening it a part at a time. */
 #include "providers/catalog_internal.h"
+#include "providers/runtimes/facts.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -201,6 +202,12 @@ static void explain(struct catalog *catalog, const char *const *patterns,
     if (is_kernel_provider(patterns[PART_PROVIDER])) {
         fprintf(out, "%s is a provider of the kernel's own probes, and dtracy traces user space",
                 patterns[PART_PROVIDER]);
+        return;
+    }
+    const char *provider = NULL;
+    const struct fact *gone = remark_on(catalog->contexts->program, patterns, FACT_GONE, &provider);
+    if (gone) {
+        fprintf(out, "%s:::%s is gone: %s", provider, gone->texts.items[0], gone->texts.items[1]);
         return;
     }
     if (ask_providers(catalog, patterns, modules, out) ||

@@ -93,7 +93,8 @@ enum rank {
     RANK_VETO,
     RANK_OFFSET,
     RANK_STATIC,
-    RANK_RETURN,
+    RANK_DERIVED, /* and upwards */
+    RANK_RETURN = UINT8_MAX,
 };
 
 struct site {

@@ -14,6 +14,7 @@
     X(profile)       \
     X(syscall)       \
     X(usdt)          \
+    X(derived)       \
     X(pid)
 
 /* One provider's share of a catalog. */
@@ -42,7 +43,8 @@ struct provider {
     const char *name; /* NULL if the names come from the traced program */
     /* If it has a name too, only descriptions that spell the name out reach it. */
     bool is_per_process;
-    const char *module; /* of all its probes, unless is_per_process; NULL for "" */
+    bool matches_modules; /* itself, since its probes need not have their object's name */
+    const char *module;   /* of all its probes, unless is_per_process; NULL for "" */
 
     /* Calls match_offer() for each probe whose function and name match. */
     bool (*match)(struct match *match, struct error *error);
@@ -81,6 +83,9 @@ bool match_offer(struct match *match, const struct offer *offer, struct error *e
 
 /* Likewise refuses a damaged module, which fails a description that spells out its provider. */
 bool match_refuse_module(struct match *match, const char *reason, struct error *error);
+
+struct provider_context *match_context_of(const struct match *match,
+                                          const struct provider *provider);
 
 bool match_accepts(const struct match *match, const char *function, const char *name);
 /* For a provider without a name: whether the description accepts this one, in this process. */

@@ -131,8 +131,9 @@ const struct node *build_probestr(struct checker *checker, UNUSED const struct b
             arena_printf(&compiler->clause_arena, "%s%s%s", i ? ", " : "(",
                          argument->name ? argument->name : "", argument->name ? "=" : "");
         text = joined(compiler, joined(compiler, text, new_text(compiler, label)),
-                      argument->unavailable ? new_text(compiler, "?")
-                                            : as_text(compiler, argument_value(checker, checker->signature, i)));
+                      argument->unavailable
+                          ? new_text(compiler, "?")
+                          : as_text(compiler, argument_value(checker, checker->signature, i)));
     }
     return joined(compiler, text, new_text(compiler, count ? ")" : "()"));
 }

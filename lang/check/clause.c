@@ -107,10 +107,10 @@ struct checked_clause check_clause(struct compiler *compiler, const struct claus
     }
     if (signature && signature->condition) {
         const struct node *condition = check_condition(&work.checker, signature->condition);
-        work.result.predicate = work.result.predicate
-                                    ? apply_binary(&work.checker, TOKEN_LOGICAL_AND, condition,
-                                                   work.result.predicate)
-                                    : condition;
+        work.result.predicate =
+            work.result.predicate
+                ? apply_binary(&work.checker, TOKEN_LOGICAL_AND, condition, work.result.predicate)
+                : condition;
     }
     check_body(compiler, &work);
     work.result.records =

@@ -1,6 +1,8 @@
 /* Static probes: those of every provider that an object's notes name. */
+#include "providers/usdt/usdt.h"
+
 #include "lang/support/table.h"
-#include "providers/provider.h"
+#include "providers/runtimes/facts.h"
 #include "providers/usdt/arguments.h"
 
 #include <inttypes.h>
@@ -8,7 +10,7 @@
 
 /* The notes of one provider and name in one function: one probe. */
 struct spot {
-    const struct object *object;
+    const struct noted_object *noted;
     const char *function;
     VECTOR(const struct note *) notes;
 };
@@ -18,6 +20,7 @@ struct family {
     const struct note *notes;
     size_t count;
     VECTOR(struct spot *) spots;
+    struct spot whole; /* as if they were all in one function */
 };
 
 struct noted_object {
@@ -111,18 +114,23 @@ static const char *source_name(const char *name, struct arena *arena)
     return arena_strndup(arena, name, length);
 }
 
+/* A linker that folds identical functions keeps the notes of both. */
+static bool is_repeat(const struct family *family, const struct note *note)
+{
+    return note > family->notes && note->address == note[-1].address;
+}
+
 static void find_spots(struct family *family, struct noted_object *noted, struct arena *arena)
 {
     struct table spots = {0};
     for (const struct note *note = family->notes; note < family->notes + family->count; note++) {
-        /* A linker that folds identical functions keeps the notes of both. */
-        if (note > family->notes && note->address == note[-1].address)
+        if (is_repeat(family, note))
             continue;
         const char *function = source_name(symbol_name_at(noted, note->address, arena), arena);
         struct spot *spot = table_get_name(&spots, function);
         if (!spot) {
             spot = ARENA_NEW(arena, struct spot);
-            *spot = (struct spot){.object = noted->object, .function = function};
+            *spot = (struct spot){.noted = noted, .function = function};
             table_put_name(&spots, function, spot);
             VECTOR_PUSH_IN(arena, &family->spots, spot);
         }
@@ -164,10 +172,34 @@ static bool match_usdt(struct match *match, struct error *error)
     return true;
 }
 
+static struct family *find_family(const struct noted_object *noted, const char *provider,
+                                  const char *name)
+{
+    VECTOR_EACH (family, &noted->families)
+        if (strcmp(family->notes->name, name) == 0 &&
+            strcmp(family->notes->provider, provider) == 0)
+            return family;
+    return NULL;
+}
+
+const struct spot *usdt_whole_probe(struct provider_context *context, const struct object *object,
+                                    const char *provider, const char *name)
+{
+    const struct noted_object *noted = notes_of(context, object);
+    struct family *family = find_family(noted, provider, name);
+    if (!family)
+        return NULL;
+    for (size_t at = 0; !family->whole.noted && at < family->count; at++)
+        if (!is_repeat(family, &family->notes[at]))
+            VECTOR_PUSH_IN(context->arena, &family->whole.notes, &family->notes[at]);
+    family->whole.noted = noted;
+    return &family->whole;
+}
+
 static bool read_site(const struct note *note, const struct object *object, struct arena *arena,
                       struct site *site, struct error *error)
 {
-    *site = (struct site){.kind = SITE_INSTRUCTION, .object = object, .rank = RANK_STATIC};
+    *site = (struct site){.kind = SITE_INSTRUCTION, .object = object};
     if (!instruction_is_nop(object, note->address) ||
         !object_file_offset(object, note->address, &site->file_offset))
         return fail(error, "its note points at %#" PRIx64 ", where %s has no nop instruction",
@@ -186,17 +218,63 @@ static bool read_site(const struct note *note, const struct object *object, stru
     return true;
 }
 
+/* The note whose semaphore is the switch that the spot's probe needs, or NULL. */
+static const struct note *switching_note(const struct program *program, const struct spot *spot)
+{
+    const struct note *note = spot->notes.items[0];
+    FACT_EACH (fact, program, note->provider, FACT_SWITCH) {
+        const struct fact *semaphore = fact_find(fact, FACT_SEMAPHORE);
+        const struct family *family =
+            semaphore ? find_family(spot->noted, note->provider, semaphore->texts.items[0]) : NULL;
+        if (family && family->notes->semaphore && fact_names(fact, note->name))
+            return family->notes;
+    }
+    return NULL;
+}
+
+/*
+ * The kernel raises a semaphore only along with a probe, and lowers it however we end. So this site
+ * sits on the byte that <sys/sdt.h> reserves for its address alone, which nothing runs or reads.
+ */
+static bool add_switch_site(const struct note *note, struct arena *arena, site_list *sites,
+                            struct error *error)
+{
+    struct site site = sites->items[0], other;
+    Elf64_Shdr base;
+    if (!read_site(note, site.object, arena, &other, error))
+        return false;
+    if (!object_section(site.object, ".stapsdt.base", &base) || base.sh_size != 1 ||
+        !object_file_offset(site.object, base.sh_addr, &site.file_offset))
+        return fail(error, "%s has no .stapsdt.base section, which its switch needs",
+                    object_path(site.object));
+    site.semaphore_offset = other.semaphore_offset;
+    VECTOR_PUSH_IN(arena, sites, site);
+    return true;
+}
+
+bool usdt_find_sites(struct provider_context *context, struct probe *probe, const struct spot *spot,
+                     uint8_t rank, struct error *error)
+{
+    site_list sites = {0};
+    VECTOR_EACH (note, &spot->notes) {
+        struct site site;
+        if (!read_site(*note, spot->noted->object, context->arena, &site, error))
+            return false;
+        site.rank = rank;
+        VECTOR_PUSH_IN(context->arena, &sites, site);
+    }
+    const struct note *switching = switching_note(context->program, spot);
+    if (switching && sites.count && !add_switch_site(switching, context->arena, &sites, error))
+        return false;
+    probe->sites = sites.items;
+    probe->site_count = sites.count;
+    return true;
+}
+
 static bool find_sites(struct provider_context *context, struct probe *probe, const void *data,
                        struct error *error)
 {
-    const struct spot *spot = data;
-    struct site *sites = ARENA_ARRAY(context->arena, struct site, spot->notes.count);
-    for (size_t at = 0; at < spot->notes.count; at++)
-        if (!read_site(spot->notes.items[at], spot->object, context->arena, &sites[at], error))
-            return false;
-    probe->sites = sites;
-    probe->site_count = spot->notes.count;
-    return true;
+    return usdt_find_sites(context, probe, data, RANK_STATIC, error);
 }
 
 static const struct type *type_of(const struct note_argument *argument)
@@ -214,7 +292,7 @@ static const struct signature *signature_from_notes(const struct spot *spot, str
 {
     struct signature *signature = ARENA_NEW(arena, struct signature);
     VECTOR_EACH (note, &spot->notes) {
-        note_argument_list arguments = note_arguments(*note, spot->object, arena);
+        note_argument_list arguments = note_arguments(*note, spot->noted->object, arena);
         for (uint32_t at = 0; at < arguments.count; at++) {
             struct argument found = {.type = type_of(&arguments.items[at]),
                                      .raw_index = at,
@@ -235,7 +313,8 @@ static const struct signature *signature(struct provider_context *context,
                                          const struct probe *probe, const void *data)
 {
     VECTOR_EACH (declaration, &context->program->declarations)
-        if (strcmp((*declaration)->provider, probe->parts[PART_PROVIDER]) == 0 &&
+        if (!(*declaration)->source_name &&
+            strcmp((*declaration)->provider, probe->parts[PART_PROVIDER]) == 0 &&
             strcmp((*declaration)->name, probe->parts[PART_NAME]) == 0)
             return &(*declaration)->presented;
     return signature_from_notes(data, context->arena);

@@ -1,8 +1,12 @@
 #include "runtime/cli/inputs.h"
 
+#include "runtime/paths.h"
+#include "runtime/session/runtimes.h"
+
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
+#include <fnmatch.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -112,10 +116,62 @@ static bool parse_file(struct script *script, const struct arguments *arguments,
                      (!uses_cpp || preprocess(arguments, path, &text, error)) &&
                      compiler_parse(script->compiler,
                                     &(struct compiler_input){path, text.items, text.count, true,
-                                                             uses_cpp, PART_NAME},
+                                                             uses_cpp, PART_NAME, false},
                                     error);
     VECTOR_FREE(&text);
     return is_parsed;
+}
+
+static int is_d_file(const struct dirent *entry)
+{
+    return fnmatch("*.d", entry->d_name, FNM_PERIOD) == 0;
+}
+
+/* Adds them by name. A folder that cannot be read has none. */
+static void list_d_files(const char *folder, struct arena *arena, string_list *paths)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, is_d_file, alphasort);
+    for (int i = 0; i < count; i++) {
+        VECTOR_PUSH_IN(arena, paths, arena_printf(arena, "%s/%s", folder, entries[i]->d_name));
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+/* Sets the path to NULL if the file was needed. */
+static bool parse_if_needed(struct script *script, const char **path, struct error *error)
+{
+    text_buffer text = {0};
+    bool is_fine = read_script(*path, &text, error);
+    if (is_fine && runtimes_need_text(script, text.items, text.count)) {
+        struct compiler_input input = {*path, text.items, text.count, true, false, PART_NAME, true};
+        is_fine = compiler_parse(script->compiler, &input, error);
+        *path = NULL;
+    }
+    VECTOR_FREE(&text);
+    return is_fine;
+}
+
+bool inputs_parse_runtimes(struct script *script, struct error *error)
+{
+    if (!runtimes_are_needed(script))
+        return true;
+    struct arena *arena = &script->arena;
+    string_list paths = {0};
+    list_d_files(own_path(arena, FOLDER_SETTINGS, "runtimes"), arena, &paths);
+    list_d_files(own_path(arena, FOLDER_RUNTIMES, ""), arena, &paths);
+    /* One file's probes may stand for those of another. */
+    size_t clause_count = script->program->clauses.count;
+    for (size_t known = SIZE_MAX; known != script->program->providers.count;) {
+        known = script->program->providers.count;
+        VECTOR_EACH (path, &paths)
+            if (*path && !parse_if_needed(script, path, error))
+                return false;
+    }
+    return script->program->clauses.count == clause_count ||
+           compiler_fail_at(script->compiler, &script->program->clauses.items[clause_count]->place,
+                            "D_SYNTAX", error, "a runtime's file cannot have clauses");
 }
 
 bool inputs_parse_libraries(struct script *script, const struct arguments *arguments,
@@ -125,13 +181,10 @@ bool inputs_parse_libraries(struct script *script, const struct arguments *argum
     VECTOR_EACH (folder, &arguments->library_folders) {
         if (access(*folder, R_OK))
             return fail_errno(error, "cannot read %s", *folder);
-        char pattern[4096];
-        glob_t files = {0};
-        snprintf(pattern, sizeof pattern, "%s/*.d", *folder);
-        glob(pattern, 0, NULL, &files);
-        for (size_t i = 0; is_parsed && i < files.gl_pathc; i++)
-            is_parsed = parse_file(script, arguments, files.gl_pathv[i], false, error);
-        globfree(&files);
+        string_list paths = {0};
+        list_d_files(*folder, &script->arena, &paths);
+        VECTOR_EACH (path, &paths)
+            is_parsed = is_parsed && parse_file(script, arguments, *path, false, error);
     }
     return is_parsed;
 }
@@ -139,7 +192,7 @@ bool inputs_parse_libraries(struct script *script, const struct arguments *argum
 static bool parse_text(struct script *script, const char *name, const char *text,
                        enum probe_part last_part, struct error *error)
 {
-    struct compiler_input input = {name, text, strlen(text), false, false, last_part};
+    struct compiler_input input = {name, text, strlen(text), false, false, last_part, false};
     return compiler_parse(script->compiler, &input, error);
 }
 

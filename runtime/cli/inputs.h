@@ -9,3 +9,5 @@ bool inputs_parse_libraries(struct script *script, const struct arguments *argum
                             struct error *error);
 bool inputs_parse(struct script *script, const struct arguments *arguments,
                   const struct flagged_text *input, struct error *error);
+/* After all others: the runtimes' files that the script's descriptions can need. */
+bool inputs_parse_runtimes(struct script *script, struct error *error);

@@ -1,7 +1,9 @@
 #include "config.h"
 #include "runtime/cli/inputs.h"
 #include "runtime/cli/listing.h"
+#include "runtime/session/runtimes.h"
 #include "runtime/session/session.h"
+#include "runtime/session/switches.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -72,7 +74,8 @@ static bool open_script(struct command *command, struct error *error)
             return false;
         command->first_clauses[i + 1] = script->program->clauses.count;
     }
-    return script_survey(script, error) && compiler_check(script->compiler, error);
+    return inputs_parse_runtimes(script, error) && runtimes_prepare(script, error) &&
+           script_survey(script, error) && compiler_check(script->compiler, error);
 }
 
 static void report_matches(const struct command *command)
@@ -92,8 +95,10 @@ static void report_matches(const struct command *command)
 
 static bool trace(struct command *command, struct error *error)
 {
+    if (!switches_apply(command->script, error))
+        return false;
     command->session = session_new(command->script, error);
-    if (!command->session)
+    if (!command->session || !runtimes_warn(command->script, error))
         return false;
     if (command->script->program->options.verbose)
         session_print_code(command->session, stderr);

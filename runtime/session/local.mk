@@ -1,8 +1,11 @@
 libdtracy_a_SOURCES += \
 	runtime/session/matcher.c runtime/session/matcher.h \
 	runtime/session/pump.c runtime/session/pump.h \
+	runtime/session/runtimes.c runtime/session/runtimes.h \
 	runtime/session/script.c runtime/session/script.h \
 	runtime/session/sequencer.c runtime/session/sequencer.h \
 	runtime/session/session.c runtime/session/session.h \
+	runtime/session/settings.c runtime/session/settings.h \
 	runtime/session/signals.c runtime/session/signals.h \
-	runtime/session/stack_watch.c runtime/session/stack_watch.h
+	runtime/session/stack_watch.c runtime/session/stack_watch.h \
+	runtime/session/switches.c runtime/session/switches.h

@@ -1,5 +1,7 @@
 #include "runtime/session/script.h"
 
+#include "providers/runtimes/facts.h"
+
 #include <string.h>
 #include <unistd.h>
 
@@ -38,8 +40,16 @@ static bool find_signatures(void *context, const struct clause *clause, signatur
     struct script *script = context;
     sighting_list sightings = {0};
     bool is_found = true;
-    VECTOR_EACH (description, &clause->descriptions)
+    VECTOR_EACH (description, &clause->descriptions) {
+        size_t before = sightings.count;
         is_found = is_found && script_find(script, description, &sightings, error);
+        /* Probes may come later, and those that stand for others may come from another runtime. */
+        VECTOR_EACH (probe, &script->program->declarations)
+            if ((sightings.count == before || (*probe)->source_name) &&
+                patterns_spell_provider(description->parts, (*probe)->provider) &&
+                patterns_accept_declared(description->parts, *probe))
+                VECTOR_PUSH(signatures, &(*probe)->presented);
+    }
     VECTOR_EACH (sighting, &sightings)
         VECTOR_PUSH(signatures, catalog_signature(script->catalog, sighting->probe));
     VECTOR_FREE(&sightings);
@@ -73,10 +83,11 @@ void script_free(struct script *script)
     compiler_free(script->compiler);
     object_cache_free(script->objects);
     kernel_types_free(script->kernel_types);
+    arena_free(&script->arena);
     free(script);
 }
 
-static struct target *find_target(const struct script *script, pid_t pid)
+struct target *script_target(const struct script *script, pid_t pid)
 {
     VECTOR_EACH (target, &script->targets)
         if (target_pid(*target) == pid)
@@ -97,13 +108,13 @@ bool script_reaches(const struct script *script, const struct probe_description 
     pid_t named = 0;
     enum reach reach = script_reach(script, description, &named);
     return reach == REACH_ALL || (reach == REACH_ONE && named == pid) ||
-           (reach == REACH_TARGETS && find_target(script, pid));
+           (reach == REACH_TARGETS && script_target(script, pid));
 }
 
 bool script_read_modules(struct script *script, pid_t pid, module_list *modules,
                          struct error *error)
 {
-    struct target *target = find_target(script, pid);
+    struct target *target = script_target(script, pid);
     return target ? target_modules(target, script->objects, modules, error)
                   : process_modules(pid, script->objects, modules, error);
 }
@@ -111,7 +122,7 @@ bool script_read_modules(struct script *script, pid_t pid, module_list *modules,
 void script_note_modules(struct script *script, const module_list *modules)
 {
     VECTOR_EACH (module, modules) {
-        bool is_new = find_target(script, module->pid);
+        bool is_new = script_target(script, module->pid);
         VECTOR_EACH (known, &script->modules)
             is_new = is_new && (known->object != module->object || known->pid != module->pid);
         if (is_new)
@@ -121,7 +132,7 @@ void script_note_modules(struct script *script, const module_list *modules)
 
 bool script_is_waiting(const struct script *script, pid_t pid)
 {
-    const struct target *target = find_target(script, pid);
+    const struct target *target = script_target(script, pid);
     return target && target_is_waiting(target);
 }
 
@@ -146,7 +157,7 @@ bool script_survey(struct script *script, struct error *error)
     struct error ignored;
     VECTOR_EACH (pid, &script->pids)
         if (!script_read_modules(script, *pid, &script->modules, error) &&
-            find_target(script, *pid))
+            script_target(script, *pid))
             return false;
     pid_list everyone = {0};
     if (script->reaches_all)

@@ -11,6 +11,7 @@
 typedef VECTOR(struct target *) target_list;
 
 struct script {
+    struct arena arena;
     target_list targets;
     struct compiler *compiler;
     const struct program *program;
@@ -39,6 +40,8 @@ bool script_read_modules(struct script *script, pid_t pid, module_list *modules,
 
 /* Adds the modules of targets that the survey did not see, for later messages. */
 void script_note_modules(struct script *script, const module_list *modules);
+/* NULL if the process is not a target. */
+struct target *script_target(const struct script *script, pid_t pid);
 /* Whether the process is a target that has not started its command. */
 bool script_is_waiting(const struct script *script, pid_t pid);
 

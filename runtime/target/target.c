@@ -24,6 +24,13 @@ enum {
     STATUS_NOT_RUN = 127,
 };
 
+/* On the channel, a zero byte follows each. */
+enum change {
+    CHANGE_VARIABLE = 'V',
+    CHANGE_OPTION = 'O',
+    CHANGE_DONE = 'D',
+};
+
 /* Shared with the child, which must signal and wait without a system call. */
 struct gate {
     atomic_bool is_awake, is_open;
@@ -38,15 +45,41 @@ struct target {
     struct arena arena;
     struct command command;
     struct gate *gate;
-    int channel; /* a byte wakes the child, whose exec closes it; -1 once it has been started */
+    int channel; /* the changes wake the child, whose exec closes it; -1 once it has been started */
+    VECTOR(const char *) changes; /* each is an enum change and its text */
     module_list predicted;
 };
 
-/* At the brink libc may have live probes. time() runs in the vDSO, with no system call. */
-static void run_child(const struct command *command, struct gate *gate, int channel)
+/* False if dtracy has ended. The child keeps the texts until its exec. */
+static bool receive_changes(struct target *target, int channel)
 {
-    char byte;
-    if (TEMP_FAILURE_RETRY(read(channel, &byte, 1)) != 1)
+    struct command *command = &target->command;
+    FILE *in = fdopen(channel, "r");
+    char *text = NULL;
+    size_t room = 0, options = 0;
+    while (in && getdelim(&text, &room, '\0', in) > 0 && *text != CHANGE_DONE) {
+        char *copy = arena_strdup(&target->arena, text + 1);
+        if (*text == CHANGE_VARIABLE) {
+            putenv(copy);
+            continue;
+        }
+        size_t count = ++options;
+        while (command->words.items[count])
+            count++;
+        char **words = ARENA_ARRAY(&target->arena, char *, count + 2);
+        for (size_t at = 0; at <= count; at++)
+            words[at] = at == options ? copy : command->words.items[at - (at > options)];
+        command->words.items = words;
+    }
+    return in && !feof(in) && !ferror(in);
+}
+
+/* At the brink libc may have live probes. time() runs in the vDSO, with no system call. */
+static void run_child(struct target *target, int channel)
+{
+    const struct command *command = &target->command;
+    struct gate *gate = target->gate;
+    if (!receive_changes(target, channel))
         return;
     time_t deadline = time(NULL) + LONGEST_SPIN_SECONDS;
     gate->is_awake = true;
@@ -89,7 +122,7 @@ static bool fork_child(struct target *target, struct error *error)
     target->pid = fork();
     if (target->pid == 0) {
         close(ends[0]);
-        run_child(&target->command, target->gate, ends[1]);
+        run_child(target, ends[1]);
         _exit(STATUS_NOT_RUN);
     }
     target->is_unreaped_child = target->pid > 0;
@@ -128,6 +161,37 @@ struct target *target_grab(pid_t pid, struct error *error)
     return NULL;
 }
 
+const char *target_getenv(const struct target *target, const char *name)
+{
+    size_t length = strlen(name);
+    for (size_t at = target->changes.count; at--;) {
+        const char *change = target->changes.items[at];
+        if (*change == CHANGE_VARIABLE && strncmp(change + 1, name, length) == 0 &&
+            change[1 + length] == '=')
+            return change + length + 2;
+    }
+    return getenv(name);
+}
+
+void target_setenv(struct target *target, const char *name, const char *value)
+{
+    VECTOR_PUSH_IN(&target->arena, &target->changes,
+                   arena_printf(&target->arena, "%c%s=%s", CHANGE_VARIABLE, name, value));
+}
+
+void target_add_option(struct target *target, const char *option)
+{
+    VECTOR_PUSH_IN(&target->arena, &target->changes,
+                   arena_printf(&target->arena, "%c%s", CHANGE_OPTION, option));
+}
+
+static void send_change(const struct target *target, const char *change)
+{
+    size_t left = strlen(change) + 1;
+    for (ssize_t sent = 0; left && sent >= 0; left -= (size_t)sent, change += sent)
+        sent = TEMP_FAILURE_RETRY(send(target->channel, change, left, MSG_NOSIGNAL));
+}
+
 bool target_start(struct target *target, void (*on_brink)(void *context), void *context,
                   struct error *error)
 {
@@ -135,7 +199,9 @@ bool target_start(struct target *target, void (*on_brink)(void *context), void *
         return true;
     struct gate *gate = target->gate;
     char byte = 0;
-    send(target->channel, &byte, 1, MSG_NOSIGNAL);
+    VECTOR_EACH (change, &target->changes)
+        send_change(target, *change);
+    send_change(target, (char[]){CHANGE_DONE, '\0'});
     while (!gate->is_awake)
         if (has_ended(target, 10000))
             return fail(error, "failed to execute %s: its process ended before the start",

@@ -12,6 +12,12 @@
 struct target *target_create(const char *command, struct error *error);
 struct target *target_grab(pid_t pid, struct error *error);
 
+/* Until target_start(), these read and change what the command will get. They copy their texts. */
+const char *target_getenv(const struct target *target, const char *name);
+void target_setenv(struct target *target, const char *name, const char *value);
+/* It comes before the user's own arguments. */
+void target_add_option(struct target *target, const char *option);
+
 /*
  * Lets a created target run its command. `on_brink` is called when the process has no system call
  * left to make or finish but its execve(), so that none of ours is counted as the command's.

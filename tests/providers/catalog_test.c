@@ -1,3 +1,4 @@
+#include "lang/compiler.h"
 #include "tests/providers/support.h"
 
 static struct probe_description describe(const char *provider, const char *function,
@@ -73,8 +74,14 @@ static bool expects_later(struct catalog *catalog, const char *provider)
 
 int main(void)
 {
-    struct program program = {0};
-    struct catalog *catalog = catalog_new(&program);
+    static const char text[] = "provider hotspot { late(); probe gc__end(); };";
+    struct options options;
+    options_init(&options);
+    struct compiler *compiler = compiler_new(NULL, &options, NULL, 0);
+    struct compiler_input input = {.name = "test", .text = text, .length = sizeof text - 1};
+    struct error error;
+    CHECK(compiler_parse(compiler, &input, &error));
+    struct catalog *catalog = catalog_new(compiler_program(compiler));
     check_timers(catalog);
     check_reaches(catalog);
     CHECK_INT(only_probe(catalog, describe("", "", "ERROR"))->id, 3);
@@ -83,5 +90,6 @@ int main(void)
     CHECK(expects_later(catalog, "hotspot1234") && expects_later(catalog, "hotspot*"));
     CHECK(!expects_later(catalog, "") && !expects_later(catalog, "demo1234"));
     catalog_free(catalog);
+    compiler_free(compiler);
     return 0;
 }

@@ -1,0 +1,80 @@
+/* Probes that stand for static ones: those of `method`, and the names that a runtime once had. */
+#include "providers/catalog_internal.h"
+#include "providers/runtimes/facts.h"
+#include "providers/usdt/usdt.h"
+
+#include <string.h>
+
+struct derivation {
+    const struct probe_declaration *declaration;
+    const struct spot *source;
+};
+
+static bool match_declared(struct match *match, const struct probe_declaration *declaration,
+                           struct error *error)
+{
+    const char *module = declaration->definition->module;
+    const char *module_pattern = match->patterns[PART_MODULE];
+    if (!patterns_accept_provider(match->patterns, declaration->provider) ||
+        !(module ? pattern_matches(module_pattern, module)
+                 : pattern_matches_module(module_pattern, match->module)))
+        return true;
+    const struct spot *source =
+        usdt_whole_probe(match_context_of(match, &usdt_provider), match->module->object,
+                         declaration->source_provider, declaration->source_name);
+    if (!source || !match_provider_name(match, declaration->provider) ||
+        !patterns_accept_declared(match->patterns, declaration))
+        return true;
+    struct derivation derivation = {declaration, source};
+    struct offer offer = {
+        .parts = {declaration->provider, module, declaration->source_name, declaration->name},
+        .key = (uintptr_t)declaration,
+        .data = arena_copy(match->context->arena, &derivation, sizeof derivation),
+    };
+    return match_offer(match, &offer, error);
+}
+
+static bool match_derived(struct match *match, struct error *error)
+{
+    VECTOR_EACH (declaration, &match->context->program->declarations)
+        if ((*declaration)->source_name && !match_declared(match, *declaration, error))
+            return false;
+    return true;
+}
+
+/* Those that stand for one probe fire after it, in the order of their declarations. */
+static uint8_t rank_of(const struct program *program, const struct probe_declaration *declaration)
+{
+    unsigned rank = RANK_DERIVED;
+    for (struct probe_declaration *const *earlier = program->declarations.items;
+         *earlier != declaration; earlier++)
+        rank += (*earlier)->source_name &&
+                strcmp((*earlier)->source_name, declaration->source_name) == 0 &&
+                strcmp((*earlier)->source_provider, declaration->source_provider) == 0;
+    return (uint8_t)LESSER(rank, RANK_RETURN - 1);
+}
+
+static bool find_sites(struct provider_context *context, struct probe *probe, const void *data,
+                       struct error *error)
+{
+    const struct derivation *derivation = data;
+    if (derivation->declaration->refusal)
+        return fail(error, "%s", derivation->declaration->refusal);
+    return usdt_find_sites(context, probe, derivation->source,
+                           rank_of(context->program, derivation->declaration), error);
+}
+
+static const struct signature *signature(UNUSED struct provider_context *context,
+                                         UNUSED const struct probe *probe, const void *data)
+{
+    const struct derivation *derivation = data;
+    return &derivation->declaration->presented;
+}
+
+const struct provider derived_provider = {
+    .is_per_process = true,
+    .matches_modules = true,
+    .match = match_derived,
+    .find_sites = find_sites,
+    .signature = signature,
+};

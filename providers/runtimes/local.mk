@@ -1,0 +1,13 @@
+libdtracy_a_SOURCES += \
+	providers/runtimes/derived.c \
+	providers/runtimes/facts.c providers/runtimes/facts.h \
+	providers/runtimes/selection.c providers/runtimes/selection.h
+
+runtimesdir = $(pkgdatadir)/runtimes
+dist_runtimes_DATA = \
+	providers/runtimes/hotspot.d \
+	providers/runtimes/hotspot_jni.d \
+	providers/runtimes/php.d \
+	providers/runtimes/postgresql.d \
+	providers/runtimes/python.d \
+	providers/runtimes/ruby.d

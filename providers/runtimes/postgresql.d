@@ -1,0 +1,60 @@
+/* PostgreSQL 15. Each connection has a process of its own. */
+provider postgresql {
+    late();
+    program("postgres");
+
+    probe transaction__start, transaction__commit, transaction__abort(uint32_t transaction_id);
+
+    probe query__start, query__done, query__parse__start, query__parse__done, query__rewrite__start,
+          query__rewrite__done(string query);
+    probe query__plan__start, query__plan__done, query__execute__start, query__execute__done();
+    /* What pg_stat_activity is about to show as the query; empty when the backend goes idle. */
+    probe statement__status(string status);
+
+    /* `mode` is 0 for an exclusive lock, and 1 for a shared one. */
+    probe lwlock__acquire, lwlock__acquire__or__wait, lwlock__acquire__or__wait__fail,
+          lwlock__condacquire, lwlock__condacquire__fail, lwlock__wait__start,
+          lwlock__wait__done(string tranche, int mode);
+    probe lwlock__release(string tranche);
+    /* The fields of the lock's tag; for a relation, the first two are its database and itself. */
+    probe lock__wait__start, lock__wait__done(uint32_t field1, uint32_t field2, uint32_t field3,
+                                              uint32_t field4, uint32_t tag_type, int mode);
+    probe deadlock__found();
+
+    /* `kind` is 0 to 3: heap, index, datum or cluster. `parallel`: 0 serial, 1 worker, 2 leader. */
+    probe sort__start(int kind, bool is_unique, int key_count, int work_mem_kb,
+                      bool is_random_access, int parallel);
+    /* `space_used` is in disk blocks for an external sort, and otherwise in kilobytes. */
+    probe sort__done(bool is_external, long space_used);
+
+    /* `backend` is -1, but for a temporary relation. */
+    probe buffer__read__start(int fork, uint32_t block, uint32_t tablespace, uint32_t database,
+                              uint32_t relation, int backend, bool is_extension);
+    probe buffer__read__done(int fork, uint32_t block, uint32_t tablespace, uint32_t database,
+                             uint32_t relation, int backend, bool is_extension, bool is_hit);
+    probe buffer__flush__start, buffer__flush__done, buffer__write__dirty__start,
+          buffer__write__dirty__done(int fork, uint32_t block, uint32_t tablespace,
+                                     uint32_t database, uint32_t relation);
+    probe smgr__md__read__start, smgr__md__write__start(int fork, uint32_t block,
+                                                        uint32_t tablespace, uint32_t database,
+                                                        uint32_t relation, int backend);
+    probe smgr__md__read__done,
+          smgr__md__write__done(int fork, uint32_t block, uint32_t tablespace, uint32_t database,
+                                uint32_t relation, int backend, int bytes, int bytes_requested);
+
+    probe checkpoint__start, buffer__checkpoint__start(int flags);
+    probe checkpoint__done(int buffers_written, int buffers, int wal_files_added,
+                           int wal_files_removed, int wal_files_recycled);
+    probe buffer__checkpoint__sync__start, buffer__checkpoint__done();
+    probe buffer__sync__start(int buffers, int buffers_to_write);
+    probe buffer__sync__written(int buffer_id);
+    probe buffer__sync__done(int buffers, int buffers_written, int buffers_to_write);
+    /* `is_checkpoint` is false at shutdown. */
+    probe clog__checkpoint__start, clog__checkpoint__done, subtrans__checkpoint__start,
+          subtrans__checkpoint__done, multixact__checkpoint__start,
+          multixact__checkpoint__done(bool is_checkpoint);
+    probe twophase__checkpoint__start, twophase__checkpoint__done();
+
+    probe wal__insert(uint8_t resource_manager, uint8_t info);
+    probe wal__switch, wal__buffer__write__dirty__start, wal__buffer__write__dirty__done();
+};

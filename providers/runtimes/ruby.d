@@ -1,0 +1,63 @@
+/* CRuby. `sourcefile` and `sourceline` are the place in Ruby code, so for a C method its caller's. */
+provider ruby {
+    late();
+    program("ruby", "ruby[0-9]*");
+
+    switch("method-entry", "method-return") {
+        append("RUBYOPT", "-r$libexec/ruby/method_probes.rb");
+        set("DTRACY_RUBY_PID", "$target");
+        /* RUBY_EVENT_CALL and RUBY_EVENT_RETURN */
+        variable("ruby_vm_event_flags", "0x18");
+        advice("methods written in Ruby need a TracePoint; have the program run "
+               "`TracePoint.new(:call, :return) {}.enable`, or start it with dtracy -c");
+    };
+
+    probe method__entry, method__return, cmethod__entry,
+          cmethod__return(string classname, string methodname, string sourcefile, int sourceline);
+
+    probe require__entry, require__return, find__require__entry, find__require__return, load__entry,
+          load__return(string filename, string sourcefile, int sourceline);
+    probe parse__begin, parse__end(string sourcefile, int sourceline);
+
+    probe raise, object__create(string classname, string sourcefile, int sourceline);
+    probe array__create(long capacity, string sourcefile, int sourceline);
+    probe hash__create(long size, string sourcefile, int sourceline);
+    probe string__create(long length, string sourcefile, int sourceline);
+    probe symbol__create(string name, string sourcefile, int sourceline);
+
+    probe gc__mark__begin, gc__mark__end, gc__sweep__begin, gc__sweep__end();
+
+    /* Only in a Ruby built with VM_COLLECT_USAGE_DETAILS. */
+    probe insn(string insns_name);
+    probe insn__operand(string val, string insns_name);
+
+    /* The names that Ruby 1.8 had. */
+    probe function__entry = method__entry;
+    probe function__entry = cmethod__entry;
+    probe function__return = method__return;
+    probe function__return = cmethod__return;
+    /* These two come once for each collection, around the pause that starts it. */
+    probe gc__begin = gc__mark__begin;
+    probe gc__end = gc__mark__end;
+    probe object__create__start = object__create;
+    probe object__create__done = object__create;
+    caution("object-create-done",
+            "it fires along with object-create-start, so counts are right but not the time between");
+
+    gone("line", "today's Ruby has no probe for each line");
+    gone("rescue", "today's Ruby has a probe for raise, but none for rescue");
+    gone("object-free", "today's Ruby has no probe for each freed object");
+};
+
+provider method:ruby {
+    classes("::");
+
+    probe entry = ruby:method__entry (string class = classname, string method = methodname,
+                                      string file = sourcefile, int line = sourceline);
+    probe entry = ruby:cmethod__entry (string class = classname, string method = methodname,
+                                       string file = sourcefile, int line = sourceline);
+    probe return = ruby:method__return (string class = classname, string method = methodname,
+                                        string file = sourcefile, int line = sourceline);
+    probe return = ruby:cmethod__return (string class = classname, string method = methodname,
+                                         string file = sourcefile, int line = sourceline);
+};

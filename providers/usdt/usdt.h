@@ -1,0 +1,10 @@
+/* What the provider of static probes offers to the one whose probes stand for them. */
+#pragma once
+
+#include "providers/provider.h"
+
+/* The static probe with its sites in all functions, or NULL. The context is usdt_provider's. */
+const struct spot *usdt_whole_probe(struct provider_context *context, const struct object *object,
+                                    const char *provider, const char *name);
+bool usdt_find_sites(struct provider_context *context, struct probe *probe, const struct spot *spot,
+                     uint8_t rank, struct error *error);

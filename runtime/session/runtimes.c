@@ -1,0 +1,107 @@
+#include "runtime/session/runtimes.h"
+
+#include "lang/support/table.h"
+#include "providers/runtimes/facts.h"
+#include "providers/runtimes/selection.h"
+
+#include <ctype.h>
+#include <string.h>
+
+bool runtimes_are_needed(const struct script *script)
+{
+    VECTOR_EACH (clause, &script->program->clauses)
+        VECTOR_EACH (description, &(*clause)->descriptions)
+            if (catalog_reaches_static(description))
+                return true;
+    return script->program->providers.count != 0;
+}
+
+static bool needs_provider(const struct program *program, const char *name)
+{
+    VECTOR_EACH (clause, &program->clauses)
+        VECTOR_EACH (description, &(*clause)->descriptions)
+            if (patterns_accept_provider(description->parts, name))
+                return true;
+    VECTOR_EACH (probe, &program->declarations)
+        if ((*probe)->source_name && strcmp((*probe)->source_provider, name) == 0)
+            return true;
+    return false;
+}
+
+bool runtimes_need_text(const struct script *script, const char *text, size_t length)
+{
+    static const char keyword[] = "provider";
+    const char *end = text + length;
+    while ((text = memmem(text, (size_t)(end - text), keyword, strlen(keyword)))) {
+        for (text += strlen(keyword); text < end && isspace((unsigned char)*text);)
+            text++;
+        char name[128];
+        size_t count = 0;
+        while (text < end && count + 1 < sizeof name &&
+               (isalnum((unsigned char)*text) || *text == '_'))
+            name[count++] = *text++;
+        name[count] = '\0';
+        if (count && needs_provider(script->program, name))
+            return true;
+    }
+    return false;
+}
+
+static bool select_methods(struct script *script, struct probe_declaration *probe,
+                           struct error *error)
+{
+    VECTOR_EACH (clause, &script->program->clauses)
+        VECTOR_EACH (description, &(*clause)->descriptions)
+            if (patterns_accept_declared(description->parts, probe))
+                clause_depend_on_signature(*clause);
+    struct error refusal;
+    const char *condition =
+        selection_condition(script->methods, probe->definition, &script->arena, &refusal);
+    if (condition)
+        return compiler_restrict_probe(script->compiler, probe, condition, error);
+    probe->refusal = arena_strdup(&script->arena, refusal.message);
+    return true;
+}
+
+bool runtimes_prepare(struct script *script, struct error *error)
+{
+    if (!facts_check(script->compiler, error))
+        return false;
+    VECTOR_EACH (probe, &script->program->declarations)
+        if (script->methods && strcmp((*probe)->provider, "method") == 0 &&
+            !fact_find(&(*probe)->definition->body, FACT_SELECTS) &&
+            !select_methods(script, *probe, error))
+            return false;
+    return true;
+}
+
+static bool warn_about(struct script *script, const struct probe_description *description,
+                       struct table *told, struct error *error)
+{
+    const char *provider = NULL;
+    const struct fact *gone = remark_on(script->program, description->parts, FACT_GONE, &provider);
+    const struct fact *remark =
+        gone ? gone : remark_on(script->program, description->parts, FACT_CAUTION, &provider);
+    if (!remark || table_get(told, remark, sizeof *remark))
+        return true;
+    table_put(told, remark, sizeof *remark, told);
+    /* An old version of the runtime may still have the probe. */
+    sighting_list sightings = {0};
+    bool is_found = !gone || script_find(script, description, &sightings, error);
+    if (is_found && !sightings.count)
+        fprintf(stderr, "dtracy: %s:::%s%s: %s\n", provider, remark->texts.items[0],
+                gone ? " is gone, and its clauses will not run" : "", remark->texts.items[1]);
+    VECTOR_FREE(&sightings);
+    return is_found;
+}
+
+bool runtimes_warn(struct script *script, struct error *error)
+{
+    struct table told = {0};
+    bool is_fine = true;
+    VECTOR_EACH (clause, &script->program->clauses)
+        VECTOR_EACH (description, &(*clause)->descriptions)
+            is_fine = is_fine && warn_about(script, description, &told, error);
+    table_free(&told);
+    return is_fine;
+}

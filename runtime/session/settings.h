@@ -1,0 +1,19 @@
+/* Sets and reads one switch of a runtime, as the facts inside its `switch` say. */
+#pragma once
+
+#include "providers/probe.h"
+#include "runtime/target/target.h"
+
+struct setting_context {
+    struct arena *arena;
+    struct target *target; /* still waiting */
+    bool is_runtime;       /* the command is the runtime itself, and so takes its options */
+    bool is_shared;        /* the target's children are traced too */
+    const char *methods;
+};
+
+void setting_turn_on(const struct fact *fact, const struct setting_context *context);
+
+/* The probe is one that needs the switch. */
+bool setting_is_on(const struct fact *fact, pid_t pid, const struct probe *probe,
+                   struct object_cache *objects);

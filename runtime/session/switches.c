@@ -1,0 +1,199 @@
+#include "runtime/session/switches.h"
+
+#include "providers/runtimes/facts.h"
+#include "runtime/session/settings.h"
+
+#include <string.h>
+
+/* A switch that one process must have on. */
+struct need {
+    const struct fact *fact;
+    const struct probe_declaration *declaration; /* of the first probe that needs it */
+    const struct probe *probe;                   /* or NULL if the process has not loaded it */
+    pid_t pid;
+    bool is_shared; /* the script traces that probe in other processes too */
+};
+
+typedef VECTOR(struct need) need_list;
+
+static void add_needs(const struct program *program, struct need added, need_list *needs)
+{
+    FACT_EACH (fact, program, noted_provider(added.declaration), FACT_SWITCH) {
+        bool is_new = fact_names(fact, noted_name(added.declaration));
+        for (size_t at = 0; is_new && at < needs->count; at++) {
+            struct need *known = &needs->items[at];
+            is_new = known->fact != fact || known->pid != added.pid;
+            known->is_shared |= !is_new && added.is_shared;
+        }
+        added.fact = fact;
+        if (is_new)
+            VECTOR_PUSH(needs, added);
+    }
+}
+
+static bool declares(const struct probe_declaration *declaration, const struct probe *probe)
+{
+    const char *module = declaration->definition->module;
+    return strcmp(declaration->name, probe->parts[PART_NAME]) == 0 &&
+           strcmp(declaration->provider, probe->parts[PART_PROVIDER]) == 0 &&
+           (!declaration->source_name ||
+            (strcmp(declaration->source_name, probe->parts[PART_FUNCTION]) == 0 &&
+             (!module || strcmp(module, probe->parts[PART_MODULE]) == 0)));
+}
+
+static const struct object *find_module(const struct script *script, pid_t pid, const char *name)
+{
+    VECTOR_EACH (module, &script->modules)
+        if (module->pid == pid &&
+            (name ? strcmp(object_name(module->object), name) == 0 : module->is_executable))
+            return module->object;
+    return NULL;
+}
+
+/* Whether the program is the provider's runtime, by the name of its file. */
+static bool is_runtime(const struct program *program, const char *provider, const char *name)
+{
+    FACT_EACH (fact, program, provider, FACT_PROGRAM)
+        if (name && fact_names(fact, name))
+            return true;
+    return false;
+}
+
+static bool runs(const struct script *script, pid_t pid, const struct probe_declaration *probe)
+{
+    const struct object *executable = find_module(script, pid, NULL);
+    return is_runtime(script->program, noted_provider(probe),
+                      executable ? object_name(executable) : NULL);
+}
+
+/* A build of the runtime that has no probes may refuse to start with the switch. */
+static bool was_built_without(const struct script *script, pid_t pid,
+                              const struct probe_declaration *probe)
+{
+    FACT_EACH (fact, script->program, noted_provider(probe), FACT_LATE)
+        if (fact->texts.count && find_module(script, pid, fact->texts.items[0]))
+            return true;
+    return false;
+}
+
+/* With no probe in sight, a command that is no known runtime may yet run any of them. */
+static bool add_unseen_needs(const struct script *script, const char *const *patterns,
+                             struct need need, need_list *needs, struct error *error)
+{
+    const struct program *program = script->program;
+    bool is_waiting = script_is_waiting(script, need.pid);
+    bool is_known = !is_waiting;
+    VECTOR_EACH (probe, &program->declarations)
+        is_known |= patterns_accept_declared(patterns, *probe) && runs(script, need.pid, *probe);
+    VECTOR_EACH (probe, &program->declarations) {
+        if (!patterns_accept_declared(patterns, *probe) ||
+            (is_known && !runs(script, need.pid, *probe)) ||
+            was_built_without(script, need.pid, *probe))
+            continue;
+        if (is_known && (*probe)->refusal)
+            return fail(error, "%s", (*probe)->refusal);
+        need.declaration = *probe;
+        add_needs(program, need, needs);
+    }
+    return true;
+}
+
+static bool has_switches(const struct program *program, const char *const *patterns)
+{
+    VECTOR_EACH (probe, &program->declarations)
+        if (patterns_accept_declared(patterns, *probe) &&
+            fact_next(program, noted_provider(*probe), FACT_SWITCH, NULL))
+            return true;
+    return false;
+}
+
+static bool is_seen_in(const sighting_list *sightings, pid_t pid)
+{
+    VECTOR_EACH (sighting, sightings)
+        if (sighting->pid == pid)
+            return true;
+    return false;
+}
+
+static bool find_needs(struct script *script, const struct probe_description *description,
+                       need_list *needs, struct error *error)
+{
+    const struct program *program = script->program;
+    if (!has_switches(program, description->parts))
+        return true;
+    sighting_list sightings = {0};
+    bool is_fine = script_find(script, description, &sightings, error);
+    bool is_shared = script_reach(script, description, &(pid_t){0}) == REACH_ALL;
+    VECTOR_EACH (sighting, &sightings) {
+        /* With a target, other processes that the script happens to reach are not its subject. */
+        if (is_shared && script->targets.count && !script_target(script, sighting->pid))
+            continue;
+        VECTOR_EACH (probe, &program->declarations)
+            if (declares(*probe, sighting->probe))
+                add_needs(program,
+                          (struct need){NULL, *probe, sighting->probe, sighting->pid, is_shared},
+                          needs);
+    }
+    VECTOR_EACH (target, &script->targets) {
+        struct need need = {.pid = target_pid(*target), .is_shared = is_shared};
+        if (is_fine && script_reaches(script, description, need.pid) &&
+            !is_seen_in(&sightings, need.pid))
+            is_fine = add_unseen_needs(script, description->parts, need, needs, error);
+    }
+    VECTOR_FREE(&sightings);
+    return is_fine;
+}
+
+static bool is_off(struct script *script, const struct need *need)
+{
+    return fact_find(need->fact, FACT_ADVICE) && !script_is_waiting(script, need->pid) &&
+           !(need->probe && setting_is_on(need->fact, need->pid, need->probe, script->objects));
+}
+
+/* One line for each switch, however many processes have it off. */
+static void report_off(struct script *script, need_list *needs, struct need *first)
+{
+    const struct fact *fact = first->fact;
+    size_t others = 0;
+    for (struct need *need = first + 1; need < needs->items + needs->count; need++) {
+        if (need->fact == fact) {
+            others += is_off(script, need);
+            need->fact = NULL;
+        }
+    }
+    fprintf(stderr, "dtracy: %s:::%s will not fire in pid %d", first->declaration->provider,
+            first->declaration->name, first->pid);
+    if (others)
+        fprintf(stderr, " and %zu more", others);
+    fprintf(stderr, ": %s\n", fact_find(fact, FACT_ADVICE)->texts.items[0]);
+}
+
+static void turn_on(struct script *script, const struct need *need)
+{
+    struct target *target = script_target(script, need->pid);
+    struct setting_context context = {
+        .arena = &script->arena,
+        .target = target,
+        .is_runtime = !target_is_wrapper(target) && runs(script, need->pid, need->declaration),
+        .is_shared = need->is_shared,
+        .methods = script->methods ? script->methods->spec : "",
+    };
+    setting_turn_on(need->fact, &context);
+}
+
+bool switches_apply(struct script *script, struct error *error)
+{
+    need_list needs = {0};
+    bool is_fine = true;
+    VECTOR_EACH (clause, &script->program->clauses)
+        VECTOR_EACH (description, &(*clause)->descriptions)
+            is_fine = is_fine && find_needs(script, description, &needs, error);
+    VECTOR_EACH (need, &needs)
+        if (is_fine && script_is_waiting(script, need->pid))
+            turn_on(script, need);
+    VECTOR_EACH (need, &needs)
+        if (is_fine && need->fact && is_off(script, need))
+            report_off(script, &needs, need);
+    VECTOR_FREE(&needs);
+    return is_fine;
+}
