@@ -33,9 +33,7 @@ provider ruby {
 
     /* The names that Ruby 1.8 had. */
     probe function__entry = method__entry;
-    probe function__entry = cmethod__entry;
     probe function__return = method__return;
-    probe function__return = cmethod__return;
     /* These two come once for each collection, around the pause that starts it. */
     probe gc__begin = gc__mark__begin;
     probe gc__end = gc__mark__end;
@@ -54,10 +52,6 @@ provider method:ruby {
 
     probe entry = ruby:method__entry (string class = classname, string method = methodname,
                                       string file = sourcefile, int line = sourceline);
-    probe entry = ruby:cmethod__entry (string class = classname, string method = methodname,
-                                       string file = sourcefile, int line = sourceline);
     probe return = ruby:method__return (string class = classname, string method = methodname,
                                         string file = sourcefile, int line = sourceline);
-    probe return = ruby:cmethod__return (string class = classname, string method = methodname,
-                                         string file = sourcefile, int line = sourceline);
 };
