@@ -168,7 +168,9 @@ struct probe_declaration {
     /* From `probe name = provider:name`. Once checked, `raw` is what that probe presents. */
     const char *source_provider, *source_name; /* or NULL */
     bool presents_raw;
-    const char *refusal; /* why it cannot be traced, or NULL; for the host to set */
+    const char
+        *refused_modules; /* a pattern for those that the refusal is about, or NULL for all */
+    const char *refusal;  /* why it cannot be traced, or NULL; for the host to set */
     struct place place;
 };
 

@@ -58,9 +58,7 @@ static bool find_sites(struct provider_context *context, struct probe *probe, co
                        struct error *error)
 {
     const struct derivation *derivation = data;
-    if (derivation->declaration->refusal)
-        return fail(error, "%s", derivation->declaration->refusal);
-    return usdt_find_sites(context, probe, derivation->source,
+    return usdt_find_sites(context, probe, derivation->source, derivation->declaration,
                            rank_of(context->program, derivation->declaration), error);
 }
 

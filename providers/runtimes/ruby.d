@@ -11,6 +11,11 @@ provider ruby {
         advice("methods written in Ruby need a TracePoint; have the program run "
                "`TracePoint.new(:call, :return) {}.enable`, or start it with dtracy -c");
     };
+    switch("cmethod-entry", "cmethod-return") {
+        path("RUBYLIB", "$libexec/ruby/early");
+        append("RUBYOPT", "-r$libexec/ruby/keep_name.rb");
+        protects("libruby-3.1.*", "a bug in Ruby 3.1 can crash it while its cmethod probes are on");
+    };
 
     probe method__entry, method__return, cmethod__entry,
           cmethod__return(string classname, string methodname, string sourcefile, int sourceline);

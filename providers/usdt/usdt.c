@@ -253,8 +253,12 @@ static bool add_switch_site(const struct note *note, struct arena *arena, site_l
 }
 
 bool usdt_find_sites(struct provider_context *context, struct probe *probe, const struct spot *spot,
-                     uint8_t rank, struct error *error)
+                     const struct probe_declaration *declaration, uint8_t rank, struct error *error)
 {
+    if (declaration && declaration->refusal &&
+        (!declaration->refused_modules ||
+         pattern_matches(declaration->refused_modules, object_name(spot->noted->object))))
+        return fail(error, "%s", declaration->refusal);
     site_list sites = {0};
     VECTOR_EACH (note, &spot->notes) {
         struct site site;
@@ -271,10 +275,22 @@ bool usdt_find_sites(struct provider_context *context, struct probe *probe, cons
     return true;
 }
 
+static const struct probe_declaration *declaration_of(const struct program *program,
+                                                      const struct probe *probe)
+{
+    VECTOR_EACH (declaration, &program->declarations)
+        if (!(*declaration)->source_name &&
+            strcmp((*declaration)->name, probe->parts[PART_NAME]) == 0 &&
+            strcmp((*declaration)->provider, probe->parts[PART_PROVIDER]) == 0)
+            return *declaration;
+    return NULL;
+}
+
 static bool find_sites(struct provider_context *context, struct probe *probe, const void *data,
                        struct error *error)
 {
-    return usdt_find_sites(context, probe, data, RANK_STATIC, error);
+    return usdt_find_sites(context, probe, data, declaration_of(context->program, probe),
+                           RANK_STATIC, error);
 }
 
 static const struct type *type_of(const struct note_argument *argument)
@@ -312,12 +328,8 @@ static const struct signature *signature_from_notes(const struct spot *spot, str
 static const struct signature *signature(struct provider_context *context,
                                          const struct probe *probe, const void *data)
 {
-    VECTOR_EACH (declaration, &context->program->declarations)
-        if (!(*declaration)->source_name &&
-            strcmp((*declaration)->provider, probe->parts[PART_PROVIDER]) == 0 &&
-            strcmp((*declaration)->name, probe->parts[PART_NAME]) == 0)
-            return &(*declaration)->presented;
-    return signature_from_notes(data, context->arena);
+    const struct probe_declaration *declaration = declaration_of(context->program, probe);
+    return declaration ? &declaration->presented : signature_from_notes(data, context->arena);
 }
 
 static void free_usdt(struct provider_context *context)

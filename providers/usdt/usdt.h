@@ -6,5 +6,7 @@
 /* The static probe with its sites in all functions, or NULL. The context is usdt_provider's. */
 const struct spot *usdt_whole_probe(struct provider_context *context, const struct object *object,
                                     const char *provider, const char *name);
+/* The declaration may be NULL. */
 bool usdt_find_sites(struct provider_context *context, struct probe *probe, const struct spot *spot,
-                     uint8_t rank, struct error *error);
+                     const struct probe_declaration *declaration, uint8_t rank,
+                     struct error *error);

@@ -74,7 +74,8 @@ static bool open_script(struct command *command, struct error *error)
             return false;
         command->first_clauses[i + 1] = script->program->clauses.count;
     }
-    return inputs_parse_runtimes(script, error) && runtimes_prepare(script, error) &&
+    return inputs_parse_runtimes(script, error) &&
+           runtimes_prepare(script, arguments->mode != MODE_LIST, error) &&
            script_survey(script, error) && compiler_check(script->compiler, error);
 }
 

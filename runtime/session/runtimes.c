@@ -63,10 +63,51 @@ static bool select_methods(struct script *script, struct probe_declaration *prob
     return true;
 }
 
-bool runtimes_prepare(struct script *script, struct error *error)
+static bool reaches_only_commands(const struct script *script,
+                                  const struct probe_description *description)
+{
+    pid_t pid = 0;
+    enum reach reach = script_reach(script, description, &pid);
+    VECTOR_EACH (target, &script->targets)
+        if (reach == REACH_TARGETS && !target_is_waiting(*target))
+            return false;
+    return reach == REACH_TARGETS || script_is_waiting(script, pid);
+}
+
+/* Refuses a probe that can harm a process which was not started with its switch. */
+static void guard(struct script *script, struct probe_declaration *probe, const struct fact *hazard)
+{
+    bool is_safe = true;
+    VECTOR_EACH (clause, &script->program->clauses)
+        VECTOR_EACH (description, &(*clause)->descriptions)
+            is_safe = is_safe && (!patterns_accept_declared(description->parts, probe) ||
+                                  reaches_only_commands(script, description));
+    if (is_safe)
+        return;
+    probe->refused_modules = hazard->texts.items[0];
+    probe->refusal =
+        arena_printf(&script->arena,
+                     "%s; trace %s$target under -c, which prevents that, or take the risk with -w",
+                     hazard->texts.items[1], probe->provider);
+}
+
+static void guard_probes(struct script *script)
+{
+    VECTOR_EACH (probe, &script->program->declarations) {
+        FACT_EACH (fact, script->program, noted_provider(*probe), FACT_SWITCH) {
+            const struct fact *hazard = fact_find(fact, FACT_PROTECTS);
+            if (hazard && fact_names(fact, noted_name(*probe)))
+                guard(script, *probe, hazard);
+        }
+    }
+}
+
+bool runtimes_prepare(struct script *script, bool will_trace, struct error *error)
 {
     if (!facts_check(script->compiler, error))
         return false;
+    if (will_trace && !script->program->options.destructive)
+        guard_probes(script);
     VECTOR_EACH (probe, &script->program->declarations)
         if (script->methods && strcmp((*probe)->provider, "method") == 0 &&
             !fact_find(&(*probe)->definition->body, FACT_SELECTS) &&

@@ -8,8 +8,8 @@ bool runtimes_are_needed(const struct script *script);
 /* Whether the text of a runtime's file defines a provider that the script can need. */
 bool runtimes_need_text(const struct script *script, const char *text, size_t length);
 
-/* Once everything is parsed: checks the facts, and applies --methods. */
-bool runtimes_prepare(struct script *script, struct error *error);
+/* Once everything is parsed: checks the facts, refuses harmful probes, and applies --methods. */
+bool runtimes_prepare(struct script *script, bool will_trace, struct error *error);
 
 /* After the survey: says on standard error which probes are gone, or not what they once were. */
 bool runtimes_warn(struct script *script, struct error *error);

@@ -90,7 +90,7 @@ static bool add_unseen_needs(const struct script *script, const char *const *pat
             (is_known && !runs(script, need.pid, *probe)) ||
             was_built_without(script, need.pid, *probe))
             continue;
-        if (is_known && (*probe)->refusal)
+        if (is_known && (*probe)->refusal && !(*probe)->refused_modules)
             return fail(error, "%s", (*probe)->refusal);
         need.declaration = *probe;
         add_needs(program, need, needs);
