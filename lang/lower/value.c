@@ -118,25 +118,12 @@ static struct value lower_stringof(struct lowering *lowering, const struct node 
                           .is_nullable = true};
 }
 
-/* In Oracle's DTrace, and so here, a negative divisor negates C's remainder. */
-static struct operand with_sign_of(struct lowering *lowering, struct operand value,
-                                   struct operand other)
-{
-    struct operand sign = other.kind == OPERAND_NUMBER
-                              ? number(other.value < 0 ? -1 : 0)
-                              : emit_binary(lowering, OP_SHR, true, other, number(63));
-    return emit_binary(lowering, OP_SUB, false, emit_binary(lowering, OP_XOR, false, value, sign),
-                       sign);
-}
-
 static struct operand lower_arithmetic(struct lowering *lowering, const struct node *node)
 {
     struct operand a = lower_word(lowering, node->operands.items[0]);
     if (node->opcode != OP_SWAP) {
         struct operand b = lower_word(lowering, node->operands.items[1]);
-        struct operand result = emit_binary(lowering, node->opcode, node->is_signed, a, b);
-        return node->opcode == OP_REM && node->is_signed ? with_sign_of(lowering, result, b)
-                                                         : result;
+        return emit_binary(lowering, node->opcode, node->is_signed, a, b);
     }
     struct instruction *swap = emit_value(lowering, OP_SWAP, a, NO_OPERAND);
     swap->size = (uint32_t)size_of(node->type);

@@ -1,4 +1,4 @@
-/* A negative divisor negates C's remainder, unless both sides are constants. */
+/* A remainder has the dividend's sign, as in C, whether or not the operands are constants. */
 BEGIN
 {
     seven = 7;

@@ -28,7 +28,7 @@ def expression(rng, depth):
     return "(" + rng.choice([
         *(f"{a} {rng.choice(PLAIN)} {b}" for _ in range(5)),
         f"{a} / ({b} & ~2 | 1)",
-        f"{a} % (({b} & 63) + 1)",
+        f"{a} % ({b} & ~2 | 1)",
         f"{a} {rng.choice(['<<', '>>'])} ((int){b} & 15)",
         f"{rng.choice('-~!+')} {a}",
         f"({rng.choice(TYPES)}){a}",

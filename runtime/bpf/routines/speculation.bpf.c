@@ -26,16 +26,16 @@ ROUTINE(d_speculation, u64 frame UNUSED)
     return found ? found : count_drop(DROP_SPECULATION);
 }
 
-ROUTINE(d_speculation_token, u64 frame, u64 id)
+ROUTINE(d_speculation_token, u64 frame UNUSED, u64 id)
 {
-    if (id > SETTING(speculation_count))
-        return raise_fault(frame, FAULT_ILLEGAL_OPERATION, id);
-    u64 count = id ? READ_ONCE(*use_count(id)) : 0;
+    u64 count = id - 1 < SETTING(speculation_count) ? READ_ONCE(*use_count(id)) : 0;
     return count & 1 ? count << 24 | id : 0;
 }
 
 ROUTINE(d_speculation_end, u64 frame, u64 id)
 {
+    if (id > SETTING(speculation_count))
+        return raise_fault(frame, FAULT_ILLEGAL_OPERATION, id);
     u64 token = d_speculation_token(frame, id);
     u64 count = token >> 24;
     return token && __sync_val_compare_and_swap(use_count(id), count, count + 1) == count ? token
