@@ -44,17 +44,18 @@ enum comparison {
 };
 
 /* X(name): what OP_CONTEXT tells of the firing. */
-#define CONTEXT_VALUES(X) \
-    X(pid)                \
-    X(tid)                \
-    X(uid)                \
-    X(gid)                \
-    X(cpu)                \
-    X(errno_value)        \
-    X(timestamp)          \
-    X(walltimestamp)      \
-    X(id)                 \
-    X(epid)               \
+#define CONTEXT_VALUES(X)                                                 \
+    X(pid)                                                                \
+    X(tid)                                                                \
+    X(uid)                                                                \
+    X(gid)                                                                \
+    X(cpu)                                                                \
+    X(errno_value)                                                        \
+    X(timestamp)                                                          \
+    X(walltimestamp)                                                      \
+    X(id)                                                                 \
+    X(epid)                                                               \
+    X(is_followed) /* 1 in $target and its descendants, under --follow */ \
     X(curthread)
 
 enum context_value {
@@ -144,6 +145,9 @@ struct instruction {
     };
     struct place place; /* for the report of a fault */
 };
+
+/* In place of a pid: $target and its descendants. */
+#define FOLLOWED_PIDS (-1)
 
 /* A clause, compiled for probes of one signature. */
 struct code {

@@ -67,6 +67,7 @@ static const struct option known_options[] = {
     STORED(noresolve, FLAG, false),
     RANGED(nspec, NUMBER, false, 0, MAX_NSPEC),
     RANGED(printsize, SIZE, true, 1, MAX_VALUE_SIZE),
+    STORED(follow, FLAG, false),
     STORED(quiet, FLAG, true),
     STORED(rawbytes, FLAG, true),
     RANGED(scratchsize, SIZE, false, 1, MAX_SCRATCHSIZE),

@@ -41,6 +41,7 @@ libdtracy_a_SOURCES += \
 	providers/pid/pid.c \
 	providers/x86/abi.c providers/x86/abi.h \
 	providers/x86/bare_syscall.h \
+	providers/x86/calls.c providers/x86/calls.h \
 	providers/x86/effect.c \
 	providers/x86/entry.c \
 	providers/x86/flow.c providers/x86/flow.h \

@@ -258,3 +258,10 @@ const struct node *root_of(const struct node *node)
         node = node->operands.items[0];
     return node;
 }
+
+bool is_context(const struct node *node, enum context_value value)
+{
+    while (node->kind == NODE_RETYPE)
+        node = node->operands.items[0];
+    return node->kind == NODE_CONTEXT && node->value == value;
+}

@@ -124,6 +124,7 @@ const struct node *decayed(struct compiler *compiler, const struct node *node);
 const struct node *as_string(struct compiler *compiler, const struct node *node);
 
 bool compare_numbers(enum comparison comparison, bool is_signed, int64_t a, int64_t b);
+bool is_context(const struct node *node, enum context_value value);
 bool is_constant(const struct node *node); /* an integer constant */
 bool is_null(const struct node *node);
 /* What the members and elements are part of. */

@@ -121,10 +121,25 @@ static bool are_pointers(const struct node *a, const struct node *b)
            (is_null(a) || is_null(b) || are_compatible(a->type, b->type));
 }
 
+static bool is_pid_and_followed(const struct compiler *compiler, const struct node *pid,
+                                const struct node *other)
+{
+    int64_t target = 0;
+    return compiler->program.options.follow && is_context(pid, CONTEXT_pid) && is_constant(other) &&
+           compiler->host.macro &&
+           compiler->host.macro(compiler->host.context, "target", &target) &&
+           other->value == target;
+}
+
 static const struct node *compare(struct compiler *compiler, enum token_kind token,
                                   enum comparison comparison, const struct node *a,
                                   const struct node *b)
 {
+    if ((comparison == COMPARE_EQ || comparison == COMPARE_NE) &&
+        (is_pid_and_followed(compiler, a, b) || is_pid_and_followed(compiler, b, a))) {
+        const struct node *test = new_leaf(compiler, NODE_CONTEXT, type_int(), CONTEXT_is_followed);
+        return comparison == COMPARE_EQ ? test : new_not(compiler, test);
+    }
     if (is_integer(a->type) && is_integer(b->type)) {
         const struct type *type = common_type(a, b);
         return new_comparison(compiler, comparison, is_signed(type), brought_to(compiler, a, type),

@@ -1,21 +1,19 @@
 #include "lang/lower/lower.h"
 
-static bool is_pid(const struct node *node)
-{
-    while (node->kind == NODE_RETYPE)
-        node = node->operands.items[0];
-    return node->kind == NODE_CONTEXT && node->value == CONTEXT_pid;
-}
-
 static void find_only_pid(struct code *code, const struct node *predicate)
 {
     while (predicate->kind == NODE_AND)
         predicate = predicate->operands.items[0];
+    if (is_context(predicate, CONTEXT_is_followed)) {
+        code->has_only_pid = true;
+        code->only_pid = FOLLOWED_PIDS;
+    }
     if (predicate->kind != NODE_COMPARE || predicate->comparison != COMPARE_EQ)
         return;
     for (int side = 0; side < 2; side++) {
         const struct node *other = predicate->operands.items[1 - side];
-        if (is_pid(predicate->operands.items[side]) && is_constant(other)) {
+        if (is_context(predicate->operands.items[side], CONTEXT_pid) && is_constant(other) &&
+            other->value > 0) {
             code->has_only_pid = true;
             code->only_pid = other->value;
         }

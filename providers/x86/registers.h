@@ -27,6 +27,9 @@ enum cpu_register {
     REGISTER_COUNT,
 };
 
+#define FIRST_ARGUMENT_REGISTER REGISTER_DI
+#define SECOND_ARGUMENT_REGISTER REGISTER_SI
+
 /* The value of REGISTER_CS in 64-bit user code. */
 enum {
     USER_CODE_SEGMENT = 0x33

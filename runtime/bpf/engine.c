@@ -2,6 +2,7 @@
 
 #include "runtime/bpf/emit/emit.h"
 #include "runtime/bpf/grouping.h"
+#include "runtime/bpf/janitor.h"
 #include "runtime/bpf/ticker.h"
 
 #include <bpf/bpf.h>
@@ -19,6 +20,7 @@ struct engine {
     struct linker *linker;
     struct links links;
     struct ticker ticker;
+    struct janitor janitor;
     VECTOR(int) programs;
     int begin, end; /* programs, or 0 */
     struct binding on_error;
@@ -58,6 +60,7 @@ void engine_free(struct engine *engine)
     if (!engine)
         return;
     ticker_stop(&engine->ticker);
+    worker_stop(&engine->janitor.worker);
     links_close(&engine->links);
     VECTOR_EACH (program, &engine->programs)
         close(*program);
@@ -89,6 +92,13 @@ int engine_load_routine(struct engine *engine, const char *name, enum site_kind 
 {
     const struct function *routine = linker_routine(engine->linker, name);
     return load(engine, &(struct link_request){.functions = {&routine, 1, 1}}, kind, error);
+}
+
+bool engine_attach_routine(struct engine *engine, const char *name, const char *tracepoint,
+                           struct error *error)
+{
+    int program = engine_load_routine(engine, name, SITE_TRACEPOINT, error);
+    return program >= 0 && links_add_tracepoint(&engine->links, program, tracepoint, error);
 }
 
 static int load_unit(struct engine *engine, const struct unit *unit, bool may_inline,
@@ -181,8 +191,7 @@ static bool keep_cpu_time(struct engine *engine, struct error *error)
     if (engine->keeps_cpu_time)
         return true;
     engine->keeps_cpu_time = true;
-    int program = engine_load_routine(engine, "on_task_switch", SITE_TRACEPOINT, error);
-    return program >= 0 && links_add_tracepoint(&engine->links, program, "sched_switch", error);
+    return engine_attach_routine(engine, "on_task_switch", "sched_switch", error);
 }
 
 /* Sets up what the steps need beyond their own program. */
@@ -237,11 +246,20 @@ bool engine_begin(struct engine *engine, struct error *error)
     return fire(engine->begin, error);
 }
 
+static bool start_janitor(struct engine *engine, struct error *error)
+{
+    if (!janitor_is_needed(&engine->maps->layout, engine->program))
+        return true;
+    engine->janitor.maps = engine->maps;
+    engine->janitor.forget = engine_load_routine(engine, "forget_element", SITE_TICK, error);
+    return engine->janitor.forget >= 0 && janitor_start(&engine->janitor, error);
+}
+
 bool engine_activate(struct engine *engine, struct error *error)
 {
     return !__sync_bool_compare_and_swap(&engine->maps->control->phase, PHASE_BEGIN,
                                          PHASE_TRACING) ||
-           ticker_start(&engine->ticker, error);
+           (ticker_start(&engine->ticker, error) && start_janitor(engine, error));
 }
 
 bool engine_has_ended(const struct engine *engine)

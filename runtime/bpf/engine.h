@@ -41,5 +41,7 @@ int engine_status(const struct engine *engine);
 /* For programs of the tracer's own, which are routines. The engine owns the descriptor. */
 int engine_load_routine(struct engine *engine, const char *name, enum site_kind kind,
                         struct error *error);
+bool engine_attach_routine(struct engine *engine, const char *name, const char *tracepoint,
+                           struct error *error);
 struct maps *engine_maps(const struct engine *engine);
 struct links *engine_links(struct engine *engine);

@@ -1,5 +1,7 @@
 #include "runtime/bpf/hold.h"
 
+#include "providers/x86/calls.h"
+
 #include <bpf/libbpf.h>
 #include <link.h>
 #include <pthread.h>
@@ -7,7 +9,7 @@
 #include <unistd.h>
 
 struct watch {
-    const struct object *loader;
+    const struct object *object;
     pid_t pid;
 };
 
@@ -38,12 +40,13 @@ static int serve_request(void *context, void *data, size_t size UNUSED)
     return 0;
 }
 
-struct hold *hold_new(struct engine *engine, request_handler *on_request, void *context,
-                      struct error *error)
+struct hold *hold_new(struct engine *engine, int64_t held_pid, request_handler *on_request,
+                      void *context, struct error *error)
 {
     struct maps *maps = engine_maps(engine);
+    maps->control->held_pid = (int32_t)held_pid;
     int program = engine_load_routine(engine, "on_loader_event", SITE_INSTRUCTION, error);
-    if (program < 0)
+    if (program < 0 || !engine_attach_routine(engine, "on_exec", "sched_process_exec", error))
         return NULL;
     struct hold *hold = allocated(calloc(1, sizeof *hold));
     *hold = (struct hold){engine, maps->control, on_request, context, program, NULL, {0}};
@@ -93,22 +96,53 @@ bool hold_at(struct hold *hold, const struct object *object, uint64_t address, p
     return add_probe(hold, object, address, 0, pid, error);
 }
 
-bool hold_watch(struct hold *hold, const struct object *object, pid_t pid, struct error *error)
+bool may_be_libc(const struct object *object)
 {
-    if (!is_loader(object))
-        return true;
-    VECTOR_EACH (watch, &hold->watches)
-        if (watch->loader == object && (watch->pid == pid || !watch->pid))
-            return true;
-    VECTOR_PUSH(&hold->watches, {object, pid});
+    return strncmp(object_name(object), "libc.", strlen("libc.")) == 0 || is_loader(object);
+}
 
+/* A debugger puts its own breakpoint on the hook, and two on one instruction spoil each other. */
+static bool watch_loader(struct hold *hold, const struct object *object, pid_t pid,
+                         struct error *error)
+{
     const struct symbol *hook = object_symbol_named(object, "_dl_debug_state");
     const struct symbol *debug = object_symbol_named(object, "_r_debug");
     if (!hook)
         return true;
-    uint64_t distance =
-        debug ? debug->address + offsetof(struct r_debug, r_state) - hook->address : 0;
-    return add_probe(hold, object, hook->address, distance, pid, error);
+    address_list sites = direct_calls_to(object, hook->address);
+    if (!sites.count)
+        VECTOR_PUSH(&sites, hook->address);
+    uint64_t *cookies = allocated(calloc(sites.count, sizeof *cookies));
+    for (size_t i = 0; i < sites.count; i++) {
+        cookies[i] =
+            debug ? debug->address + offsetof(struct r_debug, r_state) - sites.items[i] : 0;
+        object_file_offset(object, sites.items[i], &sites.items[i]);
+    }
+    struct uprobe_batch batch = {
+        .offsets = sites.items, .cookies = cookies, .count = (uint32_t)sites.count, .pid = pid};
+    bool is_watched =
+        links_add_uprobes(engine_links(hold->engine), hold->program, object, batch, error);
+    free(cookies);
+    VECTOR_FREE(&sites);
+    return is_watched;
+}
+
+bool hold_watch(struct hold *hold, const struct object *object, pid_t pid, struct error *error)
+{
+    if (!may_be_libc(object))
+        return true;
+    VECTOR_EACH (watch, &hold->watches)
+        if (watch->object == object && (watch->pid == pid || !watch->pid))
+            return true;
+    VECTOR_PUSH(&hold->watches, {object, pid});
+    const struct symbol *exec = object_symbol_named(object, "execve");
+    return (!exec || add_probe(hold, object, exec->address, HOLD_AT_EXEC, pid, error)) &&
+           (!is_loader(object) || watch_loader(hold, object, pid, error));
+}
+
+size_t hold_watch_count(const struct hold *hold)
+{
+    return hold->watches.count;
 }
 
 int hold_fd(const struct hold *hold)

@@ -1,11 +1,11 @@
 /*
  * Holds a thread in the dynamic loader, after it has mapped new libraries and before it runs any of
- * their code, so that their probes are attached from the first firing.
+ * their code, so that their probes are attached from the first firing; and likewise in execve().
  *
- * The thread waits inside a probe on the loader's debugger hook. No signal or ptrace is involved,
- * so the process cannot tell and other threads run on. It watches a robust mutex that the tracer
- * holds: when the tracer dies the kernel marks the mutex, and the thread goes on at once. It also
- * gives up after ten seconds, and then nobody waits until the tracer is heard from again.
+ * The thread waits inside a probe where the loader calls its debugger hook. No signal or ptrace is
+ * involved, so the process cannot tell and other threads run on. It watches a robust mutex that the
+ * tracer holds: when the tracer dies the kernel marks the mutex, and the thread goes on at once. It
+ * also gives up after ten seconds, and then nobody waits until the tracer is heard from again.
  */
 #pragma once
 
@@ -14,16 +14,20 @@
 /* Sees to a process's new libraries, or to what the walk of a stack has asked for. */
 typedef void request_handler(void *context, const struct hold_request *request);
 
-/* Only the creating thread may use the result. */
-struct hold *hold_new(struct engine *engine, request_handler *on_request, void *context,
-                      struct error *error);
+/* `held_pid` is as in struct control. Only the creating thread may use the result. */
+struct hold *hold_new(struct engine *engine, int64_t held_pid, request_handler *on_request,
+                      void *context, struct error *error);
 /* Lets go of any thread that is waiting. */
 void hold_free(struct hold *hold);
 
-/* Watches a process (or with 0, all) if the object is a dynamic loader; once is enough. */
+/* Watches a process (or with 0, all) if the object is a dynamic loader or libc; once is enough. */
 bool hold_watch(struct hold *hold, const struct object *object, pid_t pid, struct error *error);
 
+size_t hold_watch_count(const struct hold *hold);
+
 bool is_loader(const struct object *object);
+/* musl's is its loader too. */
+bool may_be_libc(const struct object *object);
 /* Holds a process at an instruction too, as if it had loaded a library. */
 bool hold_at(struct hold *hold, const struct object *object, uint64_t address, pid_t pid,
              struct error *error);

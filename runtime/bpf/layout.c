@@ -155,6 +155,7 @@ static bool plan_memory(struct layout *layout, const struct layout_request *requ
     settings->buffer_states = take(&end, settings->buffer_count * sizeof(struct buffer_state));
     settings->slots = take(&end, settings->slot_count * sizeof(struct element_slot));
     settings->speculations = take(&end, 8 * settings->speculation_count);
+    settings->family = program->options.follow ? take(&end, PID_LIMIT / 8) : 0;
     settings->blank = take(&end, GREATER(settings->blob_size, 2 * BLOB_SLACK));
     settings->constants =
         take(&end, program->constants.count + (request->expects_more ? 64 * KB : 0));

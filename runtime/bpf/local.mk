@@ -13,8 +13,10 @@ libdtracy_a_SOURCES += \
 	runtime/bpf/emit/program.c \
 	runtime/bpf/emit/variables.c \
 	runtime/bpf/engine.c runtime/bpf/engine.h \
+	runtime/bpf/family.c runtime/bpf/family.h \
 	runtime/bpf/grouping.c runtime/bpf/grouping.h \
 	runtime/bpf/hold.c runtime/bpf/hold.h \
+	runtime/bpf/janitor.c runtime/bpf/janitor.h \
 	runtime/bpf/kernel.c runtime/bpf/kernel.h \
 	runtime/bpf/layout.c runtime/bpf/layout.h \
 	runtime/bpf/library.c runtime/bpf/library.h \

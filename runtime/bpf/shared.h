@@ -30,7 +30,8 @@
     X(buffer_states)                                                                             \
     X(speculations)                                                                              \
     X(speculation_count)                                                                         \
-    X(blank) /* zeroes, as many as a blob has */                                                 \
+    X(family) /* under --follow, a bit for each pid; else 0 */                                   \
+    X(blank)  /* zeroes, as many as a blob has */                                                \
     X(constants)                                                                                 \
     X(globals)                                                                                   \
     X(frames)                                                                                    \
@@ -68,6 +69,7 @@ enum {
     CACHE_LINE = 64,
     CONTROL_REFERENCE = CACHE_LINE, /* the zeroes before it are the NULL string */
     HOLD_SLOTS = 256,
+    PID_LIMIT = 1 << 22,
     WINDOW_SIZE = 128,
     ERROR_ARGUMENT_COUNT = 6,
     /* A buffer starts with its tallies' hash index, which takes this share of it. */
@@ -105,7 +107,7 @@ struct control {
     uint32_t hold_ticket;
     uint32_t holds_missed;
     uint32_t tracer_is_slow;
-    uint32_t starting_pid; /* the tracer is waiting for this process, which must not wait for it */
+    int32_t held_pid; /* the only one, or FOLLOWED_PIDS, or 0 for any */
     uint32_t released[HOLD_SLOTS];
 };
 
@@ -216,9 +218,13 @@ struct veto_key {
 
 enum request_kind {
     REQUEST_LOAD,
+    REQUEST_EXEC,      /* `subject` is the address of the program's path */
     REQUEST_SPACE,     /* `subject` is the process's signature; see runtime/symbols/unwinding.h */
     REQUEST_JAVA_NAME, /* `subject` is a word of a stack of that `generation` */
 };
+
+/* The cookie of a hold at execve(). Others are the distance to the loader's state, or 0. */
+#define HOLD_AT_EXEC 1
 
 struct hold_request {
     uint32_t pid;

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-/* A clause, enabled for one process or (pid 0) for all. */
+/* A clause, enabled for one process, for FOLLOWED_PIDS, or (pid 0) for all. */
 struct step {
     const struct code *code;
     int64_t pid;

@@ -5,6 +5,7 @@
 
 enum {
     FLAG_HELP = 256,
+    FLAG_FOLLOW,
     FLAG_MATCH,
     FLAG_METHODS,
 };
@@ -28,6 +29,8 @@ static const struct flag flags[] = {
     {'p', NULL, "PID", "take a running process as $target, and stop when it ends", NULL},
     {FLAG_MATCH, "match", "REGEX", "keep only the probes whose names match (PCRE2)", NULL},
     {FLAG_METHODS, "methods", "SPEC", "trace only these methods, as in program,-T:Shop.Log", NULL},
+    {FLAG_FOLLOW, "follow", NULL, "let $target cover its descendants, and stop when all end",
+     "follow"},
     {'l', NULL, NULL, "list the probes instead of tracing them", NULL},
     {'v', NULL, NULL, "show the probes' arguments too", NULL},
     {'e', NULL, NULL, "compile the script, and stop", NULL},

@@ -1,4 +1,5 @@
 libdtracy_a_SOURCES += \
+	runtime/session/watcher.c runtime/session/watcher.h \
 	runtime/session/matcher.c runtime/session/matcher.h \
 	runtime/session/pump.c runtime/session/pump.h \
 	runtime/session/runtimes.c runtime/session/runtimes.h \

@@ -100,7 +100,7 @@ static bool enable(struct pass *pass, const struct clause *clause, const struct 
         table_put(&pass->by_probe, &enabling->probe, sizeof(void *), enabling);
         VECTOR_PUSH(&pass->enablings, enabling);
     }
-    enabling->is_everywhere |= !pid;
+    enabling->is_everywhere |= !pid || pid == FOLLOWED_PIDS;
     add_step(arena, &enabling->steps, (struct step){code, pid});
     return true;
 }
@@ -115,7 +115,9 @@ static bool match_description(struct pass *pass, const struct clause *clause,
     bool is_matched = false;
     if (pass->module) {
         struct module module = *pass->module;
-        module.pid = pid ? pid : module.pid;
+        module.pid = pid == FOLLOWED_PIDS ? script_followed(pass->matcher->script)
+                     : pid                ? pid
+                                          : module.pid;
         is_matched = catalog_match_module(catalog, description, &module, &probes, error);
     } else {
         is_matched = catalog_match_system(catalog, description, &probes, error);
@@ -138,6 +140,11 @@ static bool match_for(struct pass *pass, const struct clause *clause,
     struct script *script = pass->matcher->script;
     if (!pass->module || script_reach(script, description, &(pid_t){0}) == REACH_ALL)
         return pid || match_description(pass, clause, description, 0, true, error);
+    /* A child inherits its parent's code at once, so only a probe for all processes can cover it.
+     */
+    pid_t followed = script_followed(script);
+    if (followed && script_reaches(script, description, followed))
+        return pid || match_description(pass, clause, description, FOLLOWED_PIDS, true, error);
     VECTOR_EACH (single, &script->pids)
         if ((!pid || pid == *single) && script_reaches(script, description, *single) &&
             !match_description(pass, clause, description, *single, pid, error))
@@ -209,7 +216,8 @@ bool matcher_match_module(struct matcher *matcher, const struct module *module,
                           binding_list *bindings, struct error *error)
 {
     const struct script *script = matcher->script;
-    if (script->reaches_all && !match_once(matcher, module, 0, bindings, error))
+    if ((script->reaches_all || script_followed(script)) &&
+        !match_once(matcher, module, 0, bindings, error))
         return false;
     VECTOR_EACH (pid, &script->pids)
         if (*pid == module->pid)

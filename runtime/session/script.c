@@ -95,6 +95,13 @@ struct target *script_target(const struct script *script, pid_t pid)
     return NULL;
 }
 
+pid_t script_followed(const struct script *script)
+{
+    return script->program->options.follow && script->targets.count
+               ? target_pid(script->targets.items[0])
+               : 0;
+}
+
 enum reach script_reach(const struct script *script, const struct probe_description *description,
                         pid_t *pid)
 {
@@ -150,6 +157,8 @@ static void note_reach(struct script *script, const struct probe_description *de
 
 bool script_survey(struct script *script, struct error *error)
 {
+    if (script->program->options.follow && script->targets.count != 1)
+        return fail(error, "--follow needs one target, from -c or -p");
     VECTOR_EACH (clause, &script->program->clauses)
         VECTOR_EACH (description, &(*clause)->descriptions)
             note_reach(script, description);

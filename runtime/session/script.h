@@ -45,6 +45,9 @@ struct target *script_target(const struct script *script, pid_t pid);
 /* Whether the process is a target that has not started its command. */
 bool script_is_waiting(const struct script *script, pid_t pid);
 
+/* Under --follow, $target; otherwise 0. */
+pid_t script_followed(const struct script *script);
+
 /* Like catalog_reach(), but bare names reach all processes when there is no target. */
 enum reach script_reach(const struct script *script, const struct probe_description *description,
                         pid_t *pid);

@@ -1,11 +1,10 @@
 #include "runtime/session/session.h"
 
 #include "lang/support/table.h"
-#include "runtime/bpf/hold.h"
-#include "runtime/session/matcher.h"
+#include "runtime/bpf/family.h"
 #include "runtime/session/pump.h"
 #include "runtime/session/signals.h"
-#include "runtime/session/stack_watch.h"
+#include "runtime/session/watcher.h"
 
 #include <poll.h>
 #include <sys/eventfd.h>
@@ -20,19 +19,15 @@ enum {
 
 struct session {
     struct script *script;
-    struct matcher *matcher;
-    binding_list bindings; /* that are not attached yet */
+    struct watcher watcher;
     code_list codes;
-    size_t refusals_reported;
     size_t targets_started;
 
     struct engine *engine;
-    struct hold *hold;
     struct symbols *symbols;
-    struct stack_watch stack_watch;
     struct pump *pump;
     int on_end;
-    bool has_failed; /* in a callback */
+    bool has_failed; /* while tracing */
     struct error failure;
 };
 
@@ -62,30 +57,9 @@ static bool check_matches(const struct session *session, struct error *error)
         return true;
     VECTOR_EACH (clause, &session->script->program->clauses)
         VECTOR_EACH (description, &(*clause)->descriptions)
-            if (!matcher_count(session->matcher, description) &&
+            if (!matcher_count(session->watcher.matcher, description) &&
                 !may_match_later(session, description))
                 return script_fail_unmatched(session->script, description, error);
-    return true;
-}
-
-static void report_refusals(struct session *session)
-{
-    const refusal_list *refusals = catalog_refusals(session->script->catalog);
-    size_t count = refusals->count - session->refusals_reported;
-    if (count == 1)
-        fprintf(stderr, "dtracy: %s\n", refusals->items[session->refusals_reported]);
-    else if (count)
-        fprintf(stderr, "dtracy: left out %zu probes; the first: %s\n", count,
-                refusals->items[session->refusals_reported]);
-    session->refusals_reported = refusals->count;
-}
-
-static bool match_modules(struct session *session, const module_list *modules, struct error *error)
-{
-    VECTOR_EACH (module, modules)
-        if (!matcher_match_module(session->matcher, module, &session->bindings, error))
-            return false;
-    report_refusals(session);
     return true;
 }
 
@@ -94,7 +68,7 @@ static bool list_codes(struct session *session, struct error *error)
 {
     struct script *script = session->script;
     struct table listed = {0};
-    VECTOR_EACH (binding, &session->bindings) {
+    VECTOR_EACH (binding, &session->watcher.bindings) {
         VECTOR_EACH (step, &binding->steps) {
             if (!clause_uses_signature(step->code->clause) ||
                 table_get(&listed, &step->code, sizeof(void *)))
@@ -119,10 +93,8 @@ struct session *session_new(struct script *script, struct error *error)
 {
     struct session *session = allocated(calloc(1, sizeof *session));
     session->script = script;
-    session->matcher = matcher_new(script);
     session->on_end = eventfd(0, EFD_CLOEXEC);
-    if (matcher_match_system(session->matcher, &session->bindings, error) &&
-        match_modules(session, &script->modules, error) && check_matches(session, error) &&
+    if (watcher_init(&session->watcher, script, error) && check_matches(session, error) &&
         list_codes(session, error))
         return session;
     session_free(session);
@@ -133,13 +105,11 @@ void session_free(struct session *session)
 {
     if (!session)
         return;
-    hold_free(session->hold);
+    watcher_stop(&session->watcher);
     pump_free(session->pump);
-    stack_watch_free(&session->stack_watch);
     symbols_free(session->symbols);
     engine_free(session->engine);
-    matcher_free(session->matcher);
-    VECTOR_FREE(&session->bindings);
+    watcher_free(&session->watcher);
     VECTOR_FREE(&session->codes);
     close(session->on_end);
     free(session);
@@ -149,7 +119,7 @@ size_t session_match_count(const struct session *session, const struct clause *c
 {
     size_t count = 0;
     VECTOR_EACH (description, &clause->descriptions)
-        count += matcher_count(session->matcher, description);
+        count += matcher_count(session->watcher.matcher, description);
     return count;
 }
 
@@ -159,67 +129,18 @@ void session_print_code(const struct session *session, FILE *out)
         code_print(*code, out);
 }
 
-static bool attach_modules(struct session *session, const module_list *modules, struct error *error)
-{
-    VECTOR_EACH (module, modules)
-        if (!hold_watch(session->hold, module->object,
-                        session->script->reaches_all ? 0 : module->pid, error))
-            return false;
-    bool is_attached = match_modules(session, modules, error) &&
-                       engine_bind(session->engine, &session->bindings, error);
-    session->bindings.count = 0;
-    return is_attached;
-}
-
-/* The process may have ended by now. A failure to attach stops tracing. */
-static void on_load(struct session *session, pid_t pid)
-{
-    module_list modules = {0};
-    if (!session->has_failed &&
-        script_read_modules(session->script, pid, &modules, &session->failure)) {
-        script_note_modules(session->script, &modules);
-        session->has_failed = !attach_modules(session, &modules, &session->failure);
-    }
-    VECTOR_FREE(&modules);
-}
-
-static void on_request(void *context, const struct hold_request *request)
-{
-    struct session *session = context;
-    const struct script *script = session->script;
-    pid_t pid = (pid_t)request->pid;
-    if (!session->has_failed)
-        session->has_failed = !stack_watch_serve(&session->stack_watch, request, &session->failure);
-    if (request->kind == REQUEST_LOAD && (script->reaches_all || pid_list_has(&script->pids, pid)))
-        on_load(session, pid);
-}
-
-static bool watch_processes(struct session *session, struct error *error)
-{
-    struct script *script = session->script;
-    session->hold = hold_new(session->engine, on_request, session, error);
-    if (!session->hold ||
-        !stack_watch_start(&session->stack_watch, session->symbols, session->hold, error) ||
-        !attach_modules(session, &script->modules, error))
-        return false;
-    /* A library may have come between the survey and the watch. */
-    VECTOR_EACH (pid, &script->pids)
-        if (!script_is_waiting(script, *pid))
-            on_load(session, *pid);
-    return true;
-}
-
 bool session_attach(struct session *session, struct error *error)
 {
     struct script *script = session->script;
-    stack_watch_plan(&session->stack_watch, script, &session->bindings, &session->codes);
-    bool watches = script->pids.count || script->reaches_all || session->stack_watch.is_needed;
+    struct watcher *watcher = &session->watcher;
+    stack_watch_plan(&watcher->stack_watch, script, &watcher->bindings, &session->codes);
+    bool watches = watcher_is_needed(watcher);
     struct engine_request request = {.program = script->program,
                                      .kernel_types = script->kernel_types,
                                      .codes = session->codes,
                                      .is_concurrent = watches,
                                      .wants_origins = script->program->options.flowindent};
-    VECTOR_EACH (binding, &session->bindings) {
+    VECTOR_EACH (binding, &session->watcher.bindings) {
         enum site_kind kind = binding->site->kind;
         request.is_concurrent |= kind != SITE_BEGIN && kind != SITE_END && kind != SITE_ERROR;
     }
@@ -232,9 +153,7 @@ bool session_attach(struct session *session, struct error *error)
     if (!session->engine)
         return false;
     session->symbols = symbols_new(engine_maps(session->engine), script->objects);
-    if (watches)
-        return watch_processes(session, error);
-    return engine_bind(session->engine, &session->bindings, error);
+    return watcher_attach(watcher, session->engine, session->symbols, error);
 }
 
 /*
@@ -248,7 +167,6 @@ static void start_tracing(void *context)
     while (session->targets_started < targets->count && !engine_has_ended(session->engine)) {
         struct target *target = targets->items[session->targets_started++];
         if (target_is_waiting(target)) {
-            engine_maps(session->engine)->control->starting_pid = (uint32_t)target_pid(target);
             session->has_failed |= !target_start(target, start_tracing, session, &session->failure);
             return;
         }
@@ -257,58 +175,77 @@ static void start_tracing(void *context)
     pump_start(session->pump);
 }
 
-static void report_end(const struct session *session, struct target *target)
+static void report_end(struct session *session, struct target *target)
 {
     char how[128];
-    target_reap(target, how, sizeof how);
-    if (!is_quiet(session))
+    if (!target_reap(target, how, sizeof how, &session->failure))
+        session->has_failed = true;
+    else if (!is_quiet(session))
         fprintf(stderr, "dtracy: pid %d %s\n", target_pid(target), how);
+}
+
+enum {
+    POLL_SIGNAL,
+    POLL_END,
+    POLL_HOLD,
+    POLL_SURVIVOR, /* under --follow, a descendant that has outlived the target */
+    POLL_TARGETS,
+};
+
+/* Gives true when the last of the processes has ended. */
+static bool see_to_ends(struct session *session, struct pollfd *fds)
+{
+    const target_list *targets = &session->script->targets;
+    bool has_ended = targets->count;
+    for (size_t i = 0; i < targets->count; i++) {
+        if (fds[POLL_TARGETS + i].revents) {
+            report_end(session, targets->items[i]);
+            fds[POLL_TARGETS + i].fd = -1;
+        }
+        has_ended &= fds[POLL_TARGETS + i].fd < 0;
+    }
+    struct pollfd *survivor = &fds[POLL_SURVIVOR];
+    if (!has_ended || (survivor->fd >= 0 && !survivor->revents))
+        return false;
+    if (survivor->fd >= 0)
+        close(survivor->fd);
+    survivor->fd = family_open_survivor(engine_maps(session->engine));
+    return survivor->fd < 0;
 }
 
 /* Gives true if it was the targets that ended. */
 static bool wait_for_end(struct session *session, const struct signals *signals)
 {
-    enum {
-        POLL_SIGNAL,
-        POLL_END,
-        POLL_HOLD,
-        POLL_TARGETS
-    };
     const target_list *targets = &session->script->targets;
+    struct watcher *watcher = &session->watcher;
     size_t count = POLL_TARGETS + targets->count;
     struct pollfd *fds = allocated(calloc(count, sizeof *fds));
     fds[POLL_SIGNAL] = (struct pollfd){signals->fd, POLLIN, 0};
     fds[POLL_END] = (struct pollfd){session->on_end, POLLIN, 0};
-    fds[POLL_HOLD] = (struct pollfd){session->hold ? hold_fd(session->hold) : -1, POLLIN, 0};
+    fds[POLL_HOLD] = (struct pollfd){watcher->hold ? hold_fd(watcher->hold) : -1, POLLIN, 0};
+    fds[POLL_SURVIVOR] = (struct pollfd){-1, POLLIN, 0};
     for (size_t i = 0; i < targets->count; i++)
         fds[POLL_TARGETS + i] = (struct pollfd){target_fd(targets->items[i]), POLLIN, 0};
 
-    size_t ended = 0;
-    while (!session->has_failed && !engine_has_ended(session->engine) &&
-           !fds[POLL_SIGNAL].revents && !fds[POLL_END].revents &&
-           (!ended || ended < targets->count)) {
+    bool have_ended = false;
+    while (!session->has_failed && !watcher->has_failed && !engine_has_ended(session->engine) &&
+           !fds[POLL_SIGNAL].revents && !fds[POLL_END].revents && !have_ended) {
         if (poll(fds, count, -1) < 0)
             continue;
         if (fds[POLL_HOLD].revents)
-            hold_serve(session->hold);
-        for (size_t i = 0; i < targets->count; i++) {
-            if (fds[POLL_TARGETS + i].revents) {
-                report_end(session, targets->items[i]);
-                fds[POLL_TARGETS + i].fd = -1;
-                ended++;
-            }
-        }
+            hold_serve(watcher->hold);
+        have_ended = see_to_ends(session, fds);
     }
+    if (fds[POLL_SURVIVOR].fd >= 0)
+        close(fds[POLL_SURVIVOR].fd);
     free(fds);
-    return ended && ended == targets->count;
+    return have_ended;
 }
 
 static bool finish_tracing(struct session *session, struct signals *signals, struct error *error)
 {
-    unsigned missed = session->hold ? hold_missed(session->hold) : 0;
     engine_deactivate(session->engine);
-    hold_free(session->hold);
-    session->hold = NULL;
+    watcher_stop(&session->watcher);
     pump_collect(session->pump);
     bool has_ended = engine_end(session->engine, error);
     pump_finish(session->pump);
@@ -316,9 +253,6 @@ static bool finish_tracing(struct session *session, struct signals *signals, str
         signals_release(signals);
         pump_wait(session->pump, -1);
     }
-    if (missed)
-        fprintf(stderr, "dtracy: %u times, a library started before its probes were attached\n",
-                missed);
     struct error warning;
     if (!symbols_check(session->symbols, &warning))
         fprintf(stderr, "dtracy: %s\n", warning.message);
@@ -337,12 +271,18 @@ static bool trace(struct session *session, int output_fd, struct signals *signal
     if (!session->pump)
         return false;
     start_tracing(session);
-    engine_maps(session->engine)->control->starting_pid = 0;
     bool targets_ended = wait_for_end(session, signals);
-    if (!finish_tracing(session, signals, error))
+    /* As in DTrace, a command ends with the user's own stop. It outlives any mishap of ours. */
+    bool ends_commands = engine_has_ended(session->engine) || signals_has_interrupt();
+    bool is_finished = finish_tracing(session, signals, error);
+    VECTOR_EACH (target, &script->targets)
+        if (ends_commands)
+            target_end_command(*target);
+    if (!is_finished)
         return false;
-    if (session->has_failed)
-        return fail(error, "%s", session->failure.message);
+    if (session->has_failed || session->watcher.has_failed)
+        return fail(error, "%s",
+                    (session->has_failed ? session->failure : session->watcher.failure).message);
     /* What was given the benefit of the doubt has had its chance. */
     return !targets_ended || check_matches(session, error);
 }

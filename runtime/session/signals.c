@@ -28,6 +28,12 @@ bool signals_catch(struct signals *signals, struct error *error)
     return signals->fd >= 0 || fail_errno(error, "cannot watch for signals");
 }
 
+bool signals_has_interrupt(void)
+{
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigismember(&pending, SIGINT);
+}
+
 void signals_release(struct signals *signals)
 {
     struct signalfd_siginfo forgotten;

@@ -9,6 +9,8 @@ struct signals {
 
 /* Call before starting a thread. SIGPIPE and SIGXFSZ become errors of the write instead. */
 bool signals_catch(struct signals *signals, struct error *error);
+/* Whether SIGINT has come. */
+bool signals_has_interrupt(void);
 /* Forgets those that have come, and lets the next one kill the process. */
 void signals_release(struct signals *signals);
 void signals_close(struct signals *signals);

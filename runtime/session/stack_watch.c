@@ -30,11 +30,12 @@ void stack_watch_plan(struct stack_watch *watch, struct script *script,
         if (!needs_names(*code))
             continue;
         watch->is_needed = true;
-        if ((*code)->has_only_pid)
+        if ((*code)->has_only_pid && (*code)->only_pid > 0)
             pid_list_add(&watch->pids, (pid_t)(*code)->only_pid);
     }
     if (!watch->is_needed)
         return;
+    watch->covers_all = script_followed(script);
     VECTOR_EACH (target, &script->targets)
         pid_list_add(&watch->pids, target_pid(*target));
     VECTOR_EACH (pid, &script->pids)
@@ -86,11 +87,8 @@ static bool hold_new_jvms(struct stack_watch *watch, struct error *error)
         struct error ignored;
         process_modules(pid, watch->script->objects, &modules, &ignored);
         VECTOR_EACH (module, &modules) {
-            const char *name = object_name(module->object);
-            bool is_libc =
-                strncmp(name, "libc.", strlen("libc.")) == 0 || is_loader(module->object);
             const struct symbol *end =
-                is_libc ? object_symbol_named(module->object, "_exit") : NULL;
+                may_be_libc(module->object) ? object_symbol_named(module->object, "_exit") : NULL;
             is_held =
                 is_held && (!end || hold_at(watch->hold, module->object, end->address, pid, error));
         }

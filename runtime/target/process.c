@@ -1,15 +1,18 @@
 #include "runtime/target/process.h"
 
 #include "lang/support/table.h"
+#include "providers/file.h"
 #include "runtime/target/maps.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 static void list_numbers(const char *folder, pid_list *pids)
@@ -184,4 +187,58 @@ bool process_modules(pid_t pid, struct object_cache *cache, module_list *modules
     table_free(&seen);
     VECTOR_FREE(&mappings);
     return ok;
+}
+
+/* Opens a path as the process would. */
+static const struct object *open_as(pid_t pid, const char *path, struct object_cache *cache)
+{
+    char ours[PATH_MAX + 32];
+    snprintf(ours, sizeof ours, path[0] == '/' ? "/proc/%d/root" : "/proc/%d/cwd/%s", pid, path);
+    int root = path[0] == '/' ? open(ours, O_PATH | O_DIRECTORY | O_CLOEXEC) : AT_FDCWD;
+    int fd = root == -1 ? -1 : file_open_regular(root, root == AT_FDCWD ? ours : path);
+    if (root >= 0)
+        close(root);
+    if (fd < 0)
+        return NULL;
+    char real[PATH_MAX] = "";
+    struct error ignored;
+    snprintf(ours, sizeof ours, "/proc/self/fd/%d", fd);
+    const struct object *object = readlink(ours, real, sizeof real - 1) > 0
+                                      ? object_open_for(cache, pid, ours, real, &ignored)
+                                      : NULL;
+    close(fd);
+    return object;
+}
+
+void process_modules_after_exec(pid_t pid, uint64_t address, struct object_cache *cache,
+                                module_list *modules)
+{
+    /* The read stops where the process's memory does. */
+    char path[PATH_MAX] = "";
+    struct iovec ours = {path, sizeof path - 1};
+    struct iovec theirs = {(void *)address, sizeof path - 1};
+    process_vm_readv(pid, &ours, 1, &theirs, 1, 0);
+    const struct object *program = open_as(pid, path, cache);
+    if (!program)
+        return;
+    VECTOR_PUSH(modules, {pid, program, true});
+    const char *interpreter = object_interpreter(program);
+    const struct object *loader = interpreter ? open_as(pid, interpreter, cache) : NULL;
+    if (loader)
+        VECTOR_PUSH(modules, {pid, loader, false});
+}
+
+pid_t process_parent(pid_t pid)
+{
+    char text[512] = "";
+    snprintf(text, sizeof text, "/proc/%d/stat", pid);
+    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    ssize_t size = read(fd, text, sizeof text - 1);
+    close(fd);
+    text[GREATER(size, 0)] = 0;
+    /* "PID (NAME) STATE PARENT", where the name may hold anything. */
+    const char *name_end = strrchr(text, ')');
+    return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
 }

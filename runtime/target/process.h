@@ -20,6 +20,15 @@ bool process_mappings(pid_t pid, struct object_cache *cache, mapping_list *mappi
 bool process_modules(pid_t pid, struct object_cache *cache, module_list *modules,
                      struct error *error);
 
+/*
+ * Adds the program whose path is at `address` in the process, which is about to run it, and that
+ * program's loader. Adds nothing if it is a script or cannot be read.
+ */
+void process_modules_after_exec(pid_t pid, uint64_t address, struct object_cache *cache,
+                                module_list *modules);
+
+/* 0 if it is not known. */
+pid_t process_parent(pid_t pid);
 void process_list_all(pid_list *pids);
 /* The id under which /proc shows its memory: its own, unless its first thread has ended. */
 pid_t process_live_thread(pid_t pid);

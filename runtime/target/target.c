@@ -45,7 +45,7 @@ struct target {
     struct arena arena;
     struct command command;
     struct gate *gate;
-    int channel; /* the changes wake the child, whose exec closes it; -1 once it has been started */
+    int channel; /* the changes wake the child; -1 once it has been started */
     VECTOR(const char *) changes; /* each is an enum change and its text */
     module_list predicted;
 };
@@ -209,13 +209,9 @@ bool target_start(struct target *target, void (*on_brink)(void *context), void *
     if (on_brink)
         on_brink(context);
     gate->is_open = true;
-
-    while (read(target->channel, &byte, 1) < 0 && errno == EINTR) {
-    }
     close(target->channel);
     target->channel = -1;
-    errno = gate->cause;
-    return !errno || fail_errno(error, "failed to execute %s", target->command.path);
+    return true;
 }
 
 pid_t target_pid(const struct target *target)
@@ -243,9 +239,12 @@ static int reap(struct target *target)
     return status;
 }
 
-void target_reap(struct target *target, char *text, size_t size)
+bool target_reap(struct target *target, char *text, size_t size, struct error *error)
 {
     int status = reap(target);
+    errno = target->gate ? target->gate->cause : 0;
+    if (errno)
+        return fail_errno(error, "failed to execute %s", target->command.path);
     const char *name = WIFSIGNALED(status) ? sigabbrev_np(WTERMSIG(status)) : NULL;
     if (name)
         snprintf(text, size, "terminated by SIG%s", name);
@@ -255,6 +254,7 @@ void target_reap(struct target *target, char *text, size_t size)
         snprintf(text, size, "exited with status %d", WEXITSTATUS(status));
     else
         snprintf(text, size, "has exited");
+    return true;
 }
 
 bool target_modules(struct target *target, struct object_cache *cache, module_list *modules,
@@ -277,14 +277,20 @@ bool target_is_wrapper(const struct target *target)
     return target->command.is_wrapper;
 }
 
-void target_free(struct target *target)
+void target_end_command(struct target *target)
 {
-    if (!target)
-        return;
     /* With SIGCHLD ignored, an ended child's number may be another process's by now. */
     if (target->is_unreaped_child && !has_ended(target, 0))
         kill(target->pid, SIGKILL);
     reap(target);
+}
+
+void target_free(struct target *target)
+{
+    if (!target)
+        return;
+    if (target_is_waiting(target))
+        target_end_command(target);
     if (target->pidfd >= 0)
         close(target->pidfd);
     if (target->channel >= 0)

@@ -29,8 +29,8 @@ pid_t target_pid(const struct target *target);
 bool target_is_waiting(const struct target *target);
 /* Becomes readable when the process has ended. */
 int target_fd(const struct target *target);
-/* Reaps an ended target, and says how it ended, as in "has exited". */
-void target_reap(struct target *target, char *text, size_t size);
+/* Reaps an ended target, and says how, as in "has exited". Fails if its command could not run. */
+bool target_reap(struct target *target, char *text, size_t size, struct error *error);
 
 /* For a waiting target, adds what its command will have loaded when it starts; otherwise, has. */
 bool target_modules(struct target *target, struct object_cache *cache, module_list *modules,
@@ -38,5 +38,7 @@ bool target_modules(struct target *target, struct object_cache *cache, module_li
 /* Whether the command is a script or a launcher such as env, which will run some other program. */
 bool target_is_wrapper(const struct target *target);
 
-/* A created target that is still running is ended, as in DTrace; a grabbed one goes on. */
+/* Kills a target that we created. A grabbed one goes on. */
+void target_end_command(struct target *target);
+/* A target that has started goes on. */
 void target_free(struct target *target);

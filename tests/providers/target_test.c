@@ -59,7 +59,7 @@ static void check_ending(const char *command, const char *ending)
     CHECK(calls == 1 && !target_is_waiting(target));
     CHECK_INT(poll(&(struct pollfd){.fd = target_fd(target), .events = POLLIN}, 1, 30000), 1);
     char text[64];
-    target_reap(target, text, sizeof text);
+    CHECK(target_reap(target, text, sizeof text, &error));
     CHECK_STRING(text, ending);
     target_free(target);
 }
@@ -88,6 +88,7 @@ static void check_prediction(void)
         CHECK_THAT(matches == 1, "%s is loaded %d times", object_path(module->object), matches);
     }
     pid_t pid = target_pid(target);
+    target_end_command(target);
     target_free(target);
     CHECK(kill(pid, 0) != 0);
     VECTOR_FREE(&predicted);

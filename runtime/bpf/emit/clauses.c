@@ -30,10 +30,8 @@ static void emit_guards(struct emitter *e, const struct step *step, label skip)
         asm_load(a, R0, (struct address){R1, 0}, 1);
         asm_branch_imm(a, R0, BPF_JEQ, 0, skip);
     }
-    if (step->pid && step->pid != e->known_pid) {
-        emit_pid(e);
-        emit_branch_constant(e, R0, BPF_JNE, step->pid, skip, R1);
-    }
+    if (step->pid && step->pid != e->known_pid)
+        emit_pid_test(e, step->pid, skip);
 }
 
 static void emit_fault_handler(struct emitter *e)

@@ -100,13 +100,24 @@ static bool reads_ids_directly(const struct emitter *e)
 
 void emit_pid(struct emitter *e)
 {
-    if (e->known_pid) {
+    if (e->known_pid > 0) {
         asm_constant(&e->a, R0, e->known_pid);
     } else if (reads_ids_directly(e)) {
         emit_task_member(e, "offset.task_struct.tgid");
     } else {
         asm_call(&e->a, "current_ids");
         asm_alu_imm(&e->a, R0, BPF_RSH, 32);
+    }
+}
+
+void emit_pid_test(struct emitter *e, int64_t pid, label otherwise)
+{
+    if (pid == FOLLOWED_PIDS) {
+        asm_call(&e->a, "current_is_followed");
+        asm_branch_imm(&e->a, R0, BPF_JEQ, 0, otherwise);
+    } else {
+        emit_pid(e);
+        emit_branch_constant(e, R0, BPF_JNE, pid, otherwise, R1);
     }
 }
 
@@ -185,6 +196,12 @@ void emit_context(struct emitter *e)
         asm_alu_imm(a, R0, BPF_SUB, 1);
         asm_alu_imm(a, R0, BPF_MUL, (int32_t)e->request->program->clauses.count);
         asm_alu_imm(a, R0, BPF_ADD, (int32_t)e->code->clause->index + 1);
+        break;
+    case CONTEXT_is_followed:
+        if (e->known_pid == FOLLOWED_PIDS)
+            asm_constant(a, R0, true);
+        else
+            asm_call(a, "current_is_followed");
         break;
     case CONTEXT_curthread:
         asm_call_helper(a, BPF_FUNC_get_current_task);

@@ -141,6 +141,7 @@ void emit_probe_id(struct emitter *e, enum reg to);
 /* Both into R0. The member has 32 bits, and is named by its symbol. */
 void emit_task_member(struct emitter *e, const char *offset);
 void emit_pid(struct emitter *e);
+void emit_pid_test(struct emitter *e, int64_t pid, label otherwise);
 /* Into R3. */
 void emit_memory_address(struct emitter *e, const struct location *location);
 /* Falls through if the address in R3 cannot be read. */

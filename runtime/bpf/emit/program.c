@@ -63,10 +63,8 @@ static void emit_filters(struct emitter *e, label out)
     }
     int64_t pid = common_pid(e->unit);
     e->known_pid = 0;
-    if (pid && !e->unit->pid_is_certain) {
-        emit_pid(e);
-        emit_branch_constant(e, R0, BPF_JNE, pid, out, R1);
-    }
+    if (pid && !e->unit->pid_is_certain)
+        emit_pid_test(e, pid, out);
     e->known_pid = pid;
 
     int64_t cpu = e->request->program->options.cpu;

@@ -143,10 +143,8 @@ ROUTINE(word_get, u64 frame, u64 place)
     return word ? *word : 0;
 }
 
-/* The frame's key is complete. */
-INLINE u64 delete_word(u64 frame)
+INLINE u64 delete_word(const struct element_key *key)
 {
-    const struct element_key *key = &frame_at(frame)->key;
     struct element_slot *slot = slot_of(key);
     u64 state = state_of(slot);
     if (!holds(slot, state, key)) {
@@ -168,7 +166,8 @@ INLINE u64 delete_word(u64 frame)
 
 ROUTINE(word_unset, u64 frame, u64 place)
 {
-    return complete_key(frame, place, false) ? delete_word(frame) : 0;
+    const struct element_key *key = complete_key(frame, place, false);
+    return key ? delete_word(key) : 0;
 }
 
 ROUTINE(word_put, u64 frame, u64 place, u64 value)
@@ -186,4 +185,14 @@ ROUTINE(word_add, u64 frame, u64 place, u64 addend, u64 mask)
          READ_ONCE(control()->element_count) > SETTING(element_capacity) / 2))
         word_unset(frame, place);
     return before;
+}
+
+/* Deletes an element of either kind for the janitor, whose arguments are the key. */
+PROGRAM(forget_element, const u64 *arguments)
+{
+    struct element_key key = {.words = {arguments[1], arguments[2]}};
+    store_word((char *)&key, arguments[0]);
+    if (!SETTING(blob_size) || !delete_element(blob_elements, &key))
+        delete_word(&key);
+    return 0;
 }

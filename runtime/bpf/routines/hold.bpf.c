@@ -1,5 +1,5 @@
 /* Keeps a thread in the dynamic loader until the tracer has seen its new libraries. See hold.h. */
-#include "runtime/bpf/routines/base.h"
+#include "runtime/bpf/routines/family.h"
 
 enum {
     FUTEX_OWNER_DIED = 0x40000000,
@@ -58,14 +58,31 @@ ROUTINE(hold_thread, u64 readable_address, u64 kind, u64 pid, u64 subject)
     return false;
 }
 
-/* The cookie is the distance from the probe to the loader's state, or 0 if that is unknown. */
+/* The current pid, or 0 if the tracer has no interest in it. */
+INLINE u64 pid_to_hold(void)
+{
+    u64 pid = current_ids() >> 32;
+    int32_t held = control()->held_pid;
+    return !held || (held < 0 ? is_followed(pid) : (u64)held == pid) ? pid : 0;
+}
+
 PROGRAM(on_loader_event, u64 *registers)
 {
-    u64 distance = bpf_get_attach_cookie(registers);
+    u64 cookie = bpf_get_attach_cookie(registers);
     u32 state = LOADER_CONSISTENT;
-    if (distance)
-        bpf_copy_from_user(&state, sizeof state, (const void *)(registers[REGISTER_IP] + distance));
+    if (cookie > HOLD_AT_EXEC)
+        bpf_copy_from_user(&state, sizeof state, (const void *)(registers[REGISTER_IP] + cookie));
     if (state == LOADER_CONSISTENT)
-        hold_thread(registers[REGISTER_SP], REQUEST_LOAD, current_ids() >> 32, 0);
+        hold_thread(registers[REGISTER_SP], cookie == HOLD_AT_EXEC ? REQUEST_EXEC : REQUEST_LOAD,
+                    pid_to_hold(), registers[FIRST_ARGUMENT_REGISTER]);
+    return 0;
+}
+
+/* For a program that was run without libc. Nothing can wait here. */
+PROGRAM(on_exec, void *event UNUSED)
+{
+    struct hold_request request = {.pid = pid_to_hold(), .kind = REQUEST_LOAD};
+    if (request.pid)
+        bpf_ringbuf_output(requests, &request, sizeof request, BPF_RB_FORCE_WAKEUP);
     return 0;
 }

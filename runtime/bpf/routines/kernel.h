@@ -17,6 +17,7 @@ INLINE u64 kernel_read(u64 address, u32 size)
 #define TYPED_MEMBER(c_type, pointer, type, member) \
     (*(c_type *)((char *)(pointer) + KERNEL_OFFSET(type, member)))
 
+u64 d_task_number(u64 frame, u64 task, u64 fact);
 u64 kernel_text(u64 out, u64 address);
 /* Writes the name of a struct path as the current process sees it. */
 u64 path_text(u64 frame, u64 out, u64 mount, u64 dentry);

@@ -81,7 +81,7 @@ ROUTINE(current_signature)
 /* Has the tracer look at the process, and tells whether that has happened by the return. */
 INLINE bool ask_for_space(u64 pid, u64 signature, bool is_urgent)
 {
-    if (SETTING(may_sleep) && is_urgent && pid != READ_ONCE(control()->starting_pid)) {
+    if (SETTING(may_sleep) && is_urgent) {
         const u64 *registers = (const u64 *)bpf_task_pt_regs(bpf_get_current_task_btf());
         return hold_thread(registers[REGISTER_SP], REQUEST_SPACE, pid, signature);
     }

@@ -1,0 +1,14 @@
+/* Under --follow, the target and its descendants: a bit for each pid. */
+#pragma once
+
+#include "runtime/bpf/routines/base.h"
+
+INLINE u64 *family_word(u64 pid)
+{
+    return aligned_at(SETTING(family) + pid % PID_LIMIT / 64 * 8);
+}
+
+INLINE bool is_followed(u64 pid)
+{
+    return *family_word(pid) >> (pid % 64) & 1;
+}

@@ -1,0 +1,166 @@
+#include "runtime/session/watcher.h"
+
+#include "runtime/bpf/family.h"
+
+static void report_refusals(struct watcher *watcher)
+{
+    const refusal_list *refusals = catalog_refusals(watcher->script->catalog);
+    size_t count = refusals->count - watcher->refusals_reported;
+    if (count == 1)
+        fprintf(stderr, "dtracy: %s\n", refusals->items[watcher->refusals_reported]);
+    else if (count)
+        fprintf(stderr, "dtracy: left out %zu probes; the first: %s\n", count,
+                refusals->items[watcher->refusals_reported]);
+    watcher->refusals_reported = refusals->count;
+}
+
+static bool match_modules(struct watcher *watcher, const module_list *modules, struct error *error)
+{
+    VECTOR_EACH (module, modules)
+        if (!matcher_match_module(watcher->matcher, module, &watcher->bindings, error))
+            return false;
+    report_refusals(watcher);
+    return true;
+}
+
+bool watcher_init(struct watcher *watcher, struct script *script, struct error *error)
+{
+    *watcher = (struct watcher){.script = script, .matcher = matcher_new(script)};
+    return matcher_match_system(watcher->matcher, &watcher->bindings, error) &&
+           match_modules(watcher, &script->modules, error);
+}
+
+void watcher_free(struct watcher *watcher)
+{
+    stack_watch_free(&watcher->stack_watch);
+    matcher_free(watcher->matcher);
+    VECTOR_FREE(&watcher->bindings);
+}
+
+static bool has_process_probes(const struct script *script)
+{
+    return script->pids.count || script->reaches_all;
+}
+
+bool watcher_is_needed(const struct watcher *watcher)
+{
+    return has_process_probes(watcher->script) || watcher->stack_watch.is_needed;
+}
+
+static bool is_of_interest(const struct watcher *watcher, pid_t pid)
+{
+    const struct script *script = watcher->script;
+    return script->reaches_all || pid_list_has(&script->pids, pid) ||
+           (script->pids.count && family_has(engine_maps(watcher->engine), pid));
+}
+
+static bool attach_modules(struct watcher *watcher, const module_list *modules, struct error *error)
+{
+    bool is_shared = watcher->script->reaches_all || script_followed(watcher->script);
+    VECTOR_EACH (module, modules)
+        if (!hold_watch(watcher->hold, module->object, is_shared ? 0 : module->pid, error))
+            return false;
+    bool is_attached = match_modules(watcher, modules, error) &&
+                       engine_bind(watcher->engine, &watcher->bindings, error);
+    watcher->bindings.count = 0;
+    return is_attached;
+}
+
+static void attach_late(struct watcher *watcher, module_list *modules)
+{
+    if (!watcher->has_failed) {
+        script_note_modules(watcher->script, modules);
+        watcher->has_failed = !attach_modules(watcher, modules, &watcher->failure);
+    }
+    VECTOR_FREE(modules);
+}
+
+/* The process may have ended. A library may come while its loader is not watched yet. */
+static void look_at(struct watcher *watcher, pid_t pid)
+{
+    for (size_t watches = SIZE_MAX; watches != hold_watch_count(watcher->hold);) {
+        module_list modules = {0};
+        struct error ignored;
+        watches = hold_watch_count(watcher->hold);
+        script_read_modules(watcher->script, pid, &modules, &ignored);
+        attach_late(watcher, &modules);
+    }
+}
+
+static void on_request(void *context, const struct hold_request *request)
+{
+    struct watcher *watcher = context;
+    pid_t pid = (pid_t)request->pid;
+    if (request->kind == REQUEST_EXEC) {
+        module_list modules = {0};
+        if (is_of_interest(watcher, pid))
+            process_modules_after_exec(pid, request->subject, watcher->script->objects, &modules);
+        attach_late(watcher, &modules);
+        return;
+    }
+    if (!watcher->has_failed)
+        watcher->has_failed = !stack_watch_serve(&watcher->stack_watch, request, &watcher->failure);
+    if (request->kind == REQUEST_LOAD && is_of_interest(watcher, pid))
+        look_at(watcher, pid);
+}
+
+/* Which processes may be held, though the probes that hold them are in files that all may use. */
+static int64_t held_pid(const struct watcher *watcher)
+{
+    const struct script *script = watcher->script;
+    pid_t followed = script_followed(script);
+    if (script->reaches_all || watcher->stack_watch.covers_all)
+        return 0;
+    pid_t only = followed;
+    const pid_list *lists[] = {&script->pids, &watcher->stack_watch.pids};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        VECTOR_EACH (pid, lists[i]) {
+            if (only && *pid != only)
+                return 0;
+            only = *pid;
+        }
+    }
+    return followed ? FOLLOWED_PIDS : only;
+}
+
+static bool watch(struct watcher *watcher, struct symbols *symbols, const pid_list *family,
+                  struct error *error)
+{
+    struct script *script = watcher->script;
+    watcher->hold = hold_new(watcher->engine, held_pid(watcher), on_request, watcher, error);
+    if (!watcher->hold ||
+        !stack_watch_start(&watcher->stack_watch, symbols, watcher->hold, error) ||
+        !attach_modules(watcher, &script->modules, error))
+        return false;
+    /* Something may have come between the survey and the watch. */
+    const pid_list *lists[] = {&script->pids, family};
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        VECTOR_EACH (pid, lists[i])
+            if (!script_is_waiting(script, *pid) && is_of_interest(watcher, *pid))
+                look_at(watcher, *pid);
+    return true;
+}
+
+bool watcher_attach(struct watcher *watcher, struct engine *engine, struct symbols *symbols,
+                    struct error *error)
+{
+    pid_t followed = script_followed(watcher->script);
+    pid_list family = {0};
+    watcher->engine = engine;
+    bool is_attached =
+        (!followed || family_follow(engine, followed, &family, error)) &&
+        (watcher_is_needed(watcher) ? watch(watcher, symbols, &family, error)
+                                    : engine_bind(engine, &watcher->bindings, error));
+    VECTOR_FREE(&family);
+    return is_attached;
+}
+
+void watcher_stop(struct watcher *watcher)
+{
+    unsigned missed = watcher->hold ? hold_missed(watcher->hold) : 0;
+    hold_free(watcher->hold);
+    watcher->hold = NULL;
+    if (missed)
+        fprintf(stderr, "dtracy: %u times, a library started before its probes were attached\n",
+                missed);
+}

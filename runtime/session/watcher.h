@@ -1,0 +1,30 @@
+/* Keeps a script's probes attached as its processes load libraries, run programs and fork. */
+#pragma once
+
+#include "runtime/bpf/hold.h"
+#include "runtime/session/matcher.h"
+#include "runtime/session/stack_watch.h"
+
+struct watcher {
+    struct script *script;
+    struct matcher *matcher;
+    binding_list bindings; /* that are not attached yet */
+    struct stack_watch stack_watch;
+    size_t refusals_reported;
+
+    struct engine *engine;
+    struct hold *hold; /* NULL unless there is something to watch */
+    bool has_failed;   /* in serving the hold */
+    struct error failure;
+};
+
+/* Matches the system's probes and those of the surveyed modules. */
+bool watcher_init(struct watcher *watcher, struct script *script, struct error *error);
+void watcher_free(struct watcher *watcher);
+
+/* Whether any process needs watching. Ask after stack_watch_plan(). */
+bool watcher_is_needed(const struct watcher *watcher);
+bool watcher_attach(struct watcher *watcher, struct engine *engine, struct symbols *symbols,
+                    struct error *error);
+/* Lets go of any thread that waits, and reports those that did not. */
+void watcher_stop(struct watcher *watcher);
