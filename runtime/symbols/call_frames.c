@@ -214,13 +214,15 @@ static int compare_starts(const void *left, const void *right)
     return a->start < b->start ? -1 : 1;
 }
 
-void call_frames_read(const struct object *object, struct arena *arena, description_list *found)
+void call_frames_read(const struct object *object, bool wants_debug_frame, struct arena *arena,
+                      description_list *found)
 {
     read_section(object, find_eh_frame(object), arena, found);
-    struct frame_section debug_frame = find_debug_frame(object, arena);
-    if (!debug_frame.bytes)
-        debug_frame = find_debug_frame(object_debug_file(object), arena);
-    read_section(object, debug_frame, arena, found);
+    if (wants_debug_frame) {
+        struct frame_section own = find_debug_frame(object, arena);
+        read_section(object, own.bytes ? own : find_debug_frame(object_debug_file(object), arena),
+                     arena, found);
+    }
     if (!found->count)
         return;
     qsort(found->items, found->count, sizeof *found->items, compare_starts);

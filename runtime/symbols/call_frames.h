@@ -6,7 +6,6 @@
 
 #include "providers/object.h"
 #include "runtime/symbols/cursor.h"
-#include "runtime/symbols/unwinding.h"
 
 /* What many functions have in common: DWARF's CIE. */
 struct frame_style {
@@ -28,15 +27,5 @@ struct frame_description {
 typedef VECTOR(struct frame_description) description_list;
 
 /* Adds to the list, and leaves it by rising address with no overlaps. It points into the arena. */
-void call_frames_read(const struct object *object, struct arena *arena, description_list *found);
-
-/* Each rule holds from its address up to the next one's. */
-struct rule_row {
-    uint64_t address;
-    struct rule rule;
-};
-
-typedef VECTOR(struct rule_row) row_list;
-
-/* Adds the rules for all of an object's code, by rising address. This depends on the processor. */
-void rules_of_object(const struct object *object, row_list *rows);
+void call_frames_read(const struct object *object, bool wants_debug_frame, struct arena *arena,
+                      description_list *found);

@@ -1,6 +1,7 @@
 libdtracy_a_SOURCES += \
 	runtime/symbols/call_frames.c runtime/symbols/call_frames.h \
 	runtime/symbols/cursor.h \
+	runtime/symbols/go_table.c runtime/symbols/go_table.h \
 	runtime/symbols/history.c runtime/symbols/history.h \
 	runtime/symbols/hotspot.c runtime/symbols/hotspot.h \
 	runtime/symbols/identity.c runtime/symbols/identity.h \
@@ -9,4 +10,6 @@ libdtracy_a_SOURCES += \
 	runtime/symbols/tables.c runtime/symbols/tables.h \
 	runtime/symbols/unwinding.h \
 	runtime/symbols/vm_structs.c runtime/symbols/vm_structs.h \
-	runtime/symbols/x86/rules.c
+	runtime/symbols/x86/go_rules.c \
+	runtime/symbols/x86/linkage.c runtime/symbols/linkage.h \
+	runtime/symbols/x86/rules.c runtime/symbols/rules.h

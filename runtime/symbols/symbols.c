@@ -1,7 +1,10 @@
 #include "runtime/symbols/symbols.h"
 
 #include "providers/demangle.h"
+#include "providers/provider.h"
+#include "runtime/symbols/go_table.h"
 #include "runtime/symbols/history.h"
+#include "runtime/symbols/linkage.h"
 
 #include <pthread.h>
 
@@ -17,6 +20,12 @@ struct symbols {
     struct error failure;
     pid_list new_jvms;
 };
+
+/* The target chose it, and a frame is one line. */
+static const char *shown(struct symbols *symbols, const char *name)
+{
+    return name ? make_printable(arena_strdup(&symbols->last_name, name)) : NULL;
+}
 
 struct symbols *symbols_new(struct maps *maps, struct object_cache *objects)
 {
@@ -147,27 +156,47 @@ static void name_generated(struct symbols *symbols, const struct life *life, uin
         name->offset = address - start;
         name->has_offset = true;
     }
-    name->function = function ? arena_strdup(&symbols->last_name, function) : NULL;
+    name->function = shown(symbols, function);
+}
+
+static const char *function_at(struct arena *arena, const struct object *object, uint64_t address,
+                               uint64_t *start)
+{
+    const struct symbol *symbol = object_symbol_at(object, address);
+    if (symbol) {
+        *start = symbol->address;
+        return demangle(arena, symbol->name);
+    }
+    const char *target = linkage_target(object, address, start);
+    if (target)
+        return arena_printf(arena, "%s@plt", demangle(arena, target));
+    struct go_table go;
+    struct go_function function =
+        go_table_open(object, &go) ? go_function_at(&go, address) : (struct go_function){0};
+    *start = function.start;
+    return function.name;
 }
 
 static void name_native(struct symbols *symbols, const struct mapping *mapping, uint64_t address,
                         bool is_return_address, struct frame_name *name)
 {
     const struct object *object = mapping->object;
-    name->module = object_name(object);
+    name->module = shown(symbols, object_name(object));
     uint64_t place = 0;
     if (!object_address(object, address - is_return_address - mapping->start + mapping->file_offset,
                         &place))
         return;
-    const struct symbol *symbol = object_symbol_at(object, place);
+    uint64_t start = 0;
+    const char *function = function_at(&symbols->last_name, object, place, &start);
     place += is_return_address;
     /* A signal handler returns to the start of a function that never called it. */
-    if (!symbol && is_return_address)
-        symbol = object_symbol_at(object, place);
-    if (!symbol)
-        return;
-    name->function = demangle(&symbols->last_name, symbol->name);
-    name->offset = place - symbol->address;
+    const struct symbol *next = function ? NULL : object_symbol_at(object, place);
+    if (next && !next->size) {
+        function = next->name;
+        start = next->address;
+    }
+    name->function = shown(symbols, function);
+    name->offset = place - start;
     name->has_offset = true;
 }
 

@@ -1,7 +1,7 @@
 #include "runtime/symbols/tables.h"
 
 #include "lang/support/table.h"
-#include "runtime/symbols/call_frames.h"
+#include "runtime/symbols/rules.h"
 
 #include <bpf/bpf.h>
 #include <gelf.h>

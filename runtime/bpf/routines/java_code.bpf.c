@@ -105,9 +105,10 @@ ROUTINE(method_word, u64 reference, u64 method)
 {
     struct walk *walk = walk_at(reference);
     const struct jvm_layout *jvm = &walk->space.jvm;
+    if (method % 8 || method >= USER_ADDRESS_END)
+        return 0;
     u64 const_method = target_read(method + jvm->method_const_method, 8);
-    if (method % 8 ||
-        bpf_copy_from_user(walk->bytes, CONST_METHOD_ROOM, (const void *)const_method))
+    if (bpf_copy_from_user(walk->bytes, CONST_METHOD_ROOM, (const void *)const_method))
         return 0;
     const char *bytes = (const char *)walk->bytes;
     u64 constants = load_word(bytes + jvm->const_method_constants % CONST_METHOD_ROOM);

@@ -15,15 +15,15 @@ INLINE bool blob_is_method(const struct walk *walk)
 }
 
 /* Reads the header of the blob that holds the walk's ip, and tells whether there is one. */
-u64 find_blob(u64 walk);
+u64 find_blob(u64 reference);
 /* The address that a member of struct jvm_layout, at this offset in it, gives for that blob. */
-u64 blob_address(u64 walk, u64 place);
+u64 blob_address(u64 reference, u64 offset);
 #define BLOB_ADDRESS(walk, place) blob_address(walk, offsetof(struct jvm_layout, place))
 
 /* The innermost scope of a compiled method at an offset in its code, or 0. */
-u64 find_scope(u64 walk, u64 offset, u64 descs, u64 descs_end);
+u64 find_scope(u64 reference, u64 offset, u64 descs, u64 descs_end);
 /* Gives the Method of the walk's scope, and moves on to the scope that it was inlined in. */
-u64 leave_scope(u64 walk, u64 scopes, u64 metadata);
+u64 leave_scope(u64 reference, u64 scopes, u64 metadata);
 
 /* What stands for a Method in a stack, or 0 if it is none. */
-u64 method_word(u64 walk, u64 method);
+u64 method_word(u64 reference, u64 method);

@@ -14,9 +14,9 @@ u64 hold_thread(u64 readable_address, u64 kind, u64 pid, u64 subject);
 /* Without a branch, so that the verifier has one path to follow. */
 INLINE u64 advance(const struct tree_node *node, u64 index, u64 step, u64 limit)
 {
-    u64 is_within = (s64)(node->entries[index + step] - limit - 1) >> 63;
+    u64 is_within = (node->entries[index + step] - limit - 1) >> 63;
     BARRIER(is_within);
-    return index + (step & is_within);
+    return index + step * is_within;
 }
 
 /* The last entry that is at most `limit`, or 0. */

@@ -1,4 +1,7 @@
-/* What the routines that walk a stack share. Read runtime/symbols/unwinding.h first. */
+/*
+ * What the routines that walk a stack share. Read runtime/symbols/unwinding.h first.
+ * Their `reference` is that of the struct walk.
+ */
 #pragma once
 
 #include "runtime/bpf/routines/kernel.h"
@@ -63,7 +66,7 @@ INLINE void memo_put(u64 key, u64 value)
 }
 
 /* A word of the stack, or 0. */
-u64 stack_word(u64 walk, u64 address);
+u64 stack_word(u64 reference, u64 address);
 
 INLINE void record_frame(struct walk *walk, u64 word)
 {
@@ -104,10 +107,10 @@ INLINE u64 rule_index(const struct walk *walk, u64 address)
 }
 
 /* Gives false if the walk cannot start. */
-u64 start_walk(u64 walk);
+u64 start_walk(u64 reference);
 /* Each records a frame, and tells whether another follows. */
-u64 native_step(u64 walk);
-u64 java_step(u64 walk);
+u64 native_step(u64 reference);
+u64 java_step(u64 reference);
 
 /* Sends the tracer a request that nobody waits for, unless it has many already. */
 u64 tell_tracer(u64 kind, u64 pid, u64 generation, u64 subject);

@@ -1,4 +1,5 @@
 /* Runs DWARF's call frame instructions, keeping only what struct rule can say. */
+#include "runtime/symbols/rules.h"
 #include "providers/x86/registers.h"
 #include "runtime/symbols/call_frames.h"
 
@@ -41,19 +42,10 @@ struct machine {
     const struct frame_description *description;
     row_list *rows;
     uint64_t address;
-    bool is_go;
     struct state now, initial;
     struct state remembered[DEEPEST_STATE];
     size_t depth;
 };
-
-static void add_row(row_list *rows, uint64_t address, struct rule rule)
-{
-    while (rows->count && rows->items[rows->count - 1].address >= address)
-        rows->count--;
-    if (!rows->count || memcmp(&rows->items[rows->count - 1].rule, &rule, sizeof rule) != 0)
-        VECTOR_PUSH(rows, {address, rule});
-}
 
 static int8_t words_of(struct saving saving)
 {
@@ -83,9 +75,6 @@ static struct rule rule_of(const struct machine *machine)
     rule.base = register_of_column[column];
     if (state->kind == RULE_INDIRECT && state->bp.how == SAVED_BY_EXPRESSION)
         rule.kind = RULE_REALIGNED;
-    /* Go says nothing of BP, which each function that has a frame saves at its top. */
-    if (machine->is_go && state->bp.how == SAVED_NOT && rule.offset > 8)
-        rule.bp_words = -2;
     return rule;
 }
 
@@ -250,13 +239,12 @@ static bool run(struct machine *machine, struct cursor code)
     return !code.has_overrun;
 }
 
-static void add_function(row_list *rows, const struct frame_description *description, bool is_go)
+static void add_function(row_list *rows, const struct frame_description *description)
 {
     struct machine machine;
     machine.description = description;
     machine.rows = rows;
     machine.address = description->start;
-    machine.is_go = is_go;
     machine.now = machine.initial = (struct state){0};
     machine.depth = 0;
     bool is_sound = run(&machine, description->style->instructions);
@@ -265,53 +253,6 @@ static void add_function(row_list *rows, const struct frame_description *descrip
                                                          description->instructions_end, false});
     if (machine.address < description->end)
         add_row(rows, machine.address, is_sound ? rule_of(&machine) : (struct rule){0});
-    add_row(rows, description->end, (struct rule){0});
-}
-
-/* Go describes these as it does any function, though they start a stack or change to another. */
-static enum rule_kind kind_in_go(const char *name)
-{
-    static const struct {
-        const char *name;
-        enum rule_kind kind;
-    } functions[] = {
-        {"asmcgocall", RULE_OTHER_STACK},
-        {"goexit", RULE_OUTERMOST},
-        {"mcall", RULE_OUTERMOST},
-        {"morestack", RULE_OUTERMOST},
-        {"mstart", RULE_OUTERMOST},
-        {"nanotime1", RULE_OTHER_STACK},
-        {"rt0_go", RULE_OUTERMOST},
-        {"sigreturn", RULE_SIGNAL},
-        {"sigreturn__sigaction", RULE_SIGNAL},
-        {"systemstack", RULE_OTHER_STACK},
-    };
-    if (strcmp(name, "time.now") == 0 || strcmp(name, "time.now.abi0") == 0)
-        return RULE_OTHER_STACK;
-    if (strncmp(name, "runtime.", strlen("runtime.")) != 0)
-        return RULE_UNKNOWN;
-    name += strlen("runtime.");
-    for (size_t i = 0; i < COUNT_OF(functions); i++) {
-        size_t length = strlen(functions[i].name);
-        if (strncmp(name, functions[i].name, length) == 0 &&
-            (!name[length] || strcmp(name + length, ".abi0") == 0))
-            return functions[i].kind;
-    }
-    return RULE_UNKNOWN;
-}
-
-static void add_go_function(row_list *rows, const struct object *object,
-                            const struct frame_description *description)
-{
-    const struct symbol *symbol = object_symbol_at(object, description->start);
-    enum rule_kind kind = symbol ? kind_in_go(symbol->name) : RULE_UNKNOWN;
-    if (kind == RULE_UNKNOWN) {
-        /* C that is linked into a Go program is described in .eh_frame. */
-        add_function(rows, description, !description->style->has_augmentation);
-        return;
-    }
-    /* A signal handler returns to the very start, and a return address is looked up less 1. */
-    add_row(rows, description->start - (kind == RULE_SIGNAL), (struct rule){.kind = kind});
     add_row(rows, description->end, (struct rule){0});
 }
 
@@ -334,14 +275,26 @@ void rules_of_object(const struct object *object, row_list *rows)
     struct arena arena = {0};
     description_list descriptions = {0};
     add_linkage_table(object, &descriptions);
-    call_frames_read(object, &arena, &descriptions);
-    bool is_go = object_section(object, ".go.buildinfo", &(Elf64_Shdr){0});
-    VECTOR_EACH (description, &descriptions) {
-        if (is_go)
-            add_go_function(rows, object, description);
-        else
-            add_function(rows, description, false);
+    struct go_table go = {0};
+    bool is_go = go_table_open(object, &go);
+    call_frames_read(object, !is_go, &arena, &descriptions);
+    /* The C that is linked into a Go program lies before and after Go's own code. */
+    size_t next = 0;
+    for (; is_go && next < descriptions.count && descriptions.items[next].start < go.text_start;
+         next++)
+        add_function(rows, &descriptions.items[next]);
+    uint64_t go_end = 0;
+    for (uint64_t i = 0; is_go && i < go.function_count; i++) {
+        struct go_function function = go_function_numbered(&go, i);
+        if (function.start < go_end || function.end <= function.start ||
+            !object_is_code(object, function.end - 1))
+            continue;
+        rules_of_go_function(&function, rows);
+        go_end = function.end;
     }
+    for (; next < descriptions.count; next++)
+        if (descriptions.items[next].start >= go_end)
+            add_function(rows, &descriptions.items[next]);
     VECTOR_FREE(&descriptions);
     arena_free(&arena);
 }

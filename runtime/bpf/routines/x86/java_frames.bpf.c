@@ -15,9 +15,9 @@ enum {
 };
 
 /* The tracer reads a name at its first use, since the JVM may be gone when the stack is printed. */
-INLINE void record_java_frame(struct walk *walk, u64 word)
+INLINE void record_java_frame(struct walk *walk, u64 word, u64 ip)
 {
-    record_frame(walk, word ? word : walk->ip);
+    record_frame(walk, word ? word : ip);
     u64 key = memo_key(walk->space.generation, word);
     if (word && memo_get(key) &&
         tell_tracer(REQUEST_JAVA_NAME, walk->pid, walk->space.generation, word))
@@ -58,13 +58,39 @@ INLINE bool leave_by_size(struct walk *walk, u64 reference, u64 size)
     return return_to(walk, ip, sp);
 }
 
+/*
+ * While the interpreter builds a frame, BP is not yet the method's. The method is in BX then, and
+ * R13 holds the caller's stack pointer, where at other times it points at bytecode.
+ */
+ROUTINE(leave_unbuilt_frame, u64 reference)
+{
+    struct walk *walk = walk_at(reference);
+    u64 sp = kernel_read(walk->registers + 8 * REGISTER_R13, 8);
+    if (sp - walk->sp >= LARGEST_LIKELY_FRAME)
+        return false;
+    bool is_linked = walk->bp >= walk->sp && walk->bp < sp;
+    u64 ip = stack_word(reference, is_linked ? walk->bp + 8 : walk->sp);
+    if (!is_java_code(walk, ip))
+        ip = kernel_read(walk->registers + 8 * REGISTER_AX, 8);
+    if (!is_java_code(walk, ip))
+        return false;
+    if (is_linked)
+        walk->bp = stack_word(reference, walk->bp);
+    return return_to(walk, ip, sp);
+}
+
 INLINE bool interpreted_step(struct walk *walk, u64 reference)
 {
     const struct jvm_layout *jvm = &walk->space.jvm;
+    u64 ip = walk->ip;
+    bool is_unbuilt = walk->registers && leave_unbuilt_frame(reference);
     u64 word = 0;
-    if (walk->names_java && has_frame_pointer(walk))
-        word = method_word(reference, stack_word(reference, walk->bp + jvm->frame_method));
-    record_java_frame(walk, word);
+    if (walk->names_java)
+        word = method_word(
+            reference, is_unbuilt ? walk->bx : stack_word(reference, walk->bp + jvm->frame_method));
+    record_java_frame(walk, word, ip);
+    if (is_unbuilt)
+        return true;
     /* Arguments and locals lie between the frame and its caller's own stack pointer. */
     u64 sp = stack_word(reference, walk->bp + jvm->frame_sender_sp);
     bool has_caller = has_frame_pointer(walk) && leave_by_frame_pointer(walk, reference);
@@ -77,7 +103,7 @@ INLINE bool interpreted_step(struct walk *walk, u64 reference)
 INLINE bool stub_step(struct walk *walk, u64 reference, s64 size)
 {
     u64 name = blob_field(walk, walk->space.jvm.blob_name) % USER_ADDRESS_END;
-    record_java_frame(walk, walk->names_java ? JAVA_STUB_MARK | name : 0);
+    record_java_frame(walk, walk->names_java ? JAVA_STUB_MARK | name : 0, walk->ip);
     return (size > 0 && leave_by_size(walk, reference, size)) ||
            (walk->is_interrupted && leave_by_size(walk, reference, 8)) ||
            (has_frame_pointer(walk) && leave_by_frame_pointer(walk, reference));
@@ -112,7 +138,7 @@ ROUTINE(java_step, u64 reference)
                                  : blob_field(walk, jvm->nmethod_method);
         word = method_word(reference, method);
     }
-    record_java_frame(walk, word);
+    record_java_frame(walk, word, walk->ip);
     if (walk->scope)
         return true;
     /* The wrapper of a native method has no scopes. It has a frame pointer, and pushes at will. */

@@ -1,0 +1,136 @@
+/* The rules agree with libdwarf on a real library, and damaged tables do no harm. */
+#include "providers/x86/registers.h"
+#include "runtime/symbols/linkage.h"
+#include "runtime/symbols/rules.h"
+#include "tests/support/check.h"
+#include "tests/support/random.h"
+
+#include <dlfcn.h>
+#include <libdwarf/dwarf.h>
+#include <libdwarf/libdwarf.h>
+#include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <unistd.h>
+
+enum {
+    COLUMN_BP = 6,
+    COLUMN_SP = 7,
+    DAMAGED_COPIES = 40,
+};
+
+static const struct object *open_object(struct object_cache *cache, const char *path)
+{
+    struct error error;
+    const struct object *object = object_open(cache, path, path, &error);
+    CHECK_THAT(object, "%s", error.message);
+    return object;
+}
+
+static int compare_to_row(const void *address, const void *item)
+{
+    const struct rule_row *row = item;
+    return *(const uint64_t *)address < row->address ? -1
+                                                     : *(const uint64_t *)address >= row[1].address;
+}
+
+/* Tells whether the rule at the address was of the usual kind. */
+static bool check_address(Dwarf_Fde function, uint64_t address, const row_list *rows)
+{
+    const struct rule_row *row =
+        bsearch(&address, rows->items, rows->count - 1, sizeof *row, compare_to_row);
+    CHECK(row);
+    if (row->rule.kind != RULE_OFFSET)
+        return false;
+    Dwarf_Small type = 0;
+    Dwarf_Signed has_offset = 0, column = 0, offset = 0;
+    Dwarf_Ptr block = NULL;
+    Dwarf_Addr start = 0;
+    CHECK(dwarf_get_fde_info_for_cfa_reg3(function, address, &type, &has_offset, &column, &offset,
+                                          &block, &start, NULL) == DW_DLV_OK);
+    CHECK_INT(row->rule.offset, offset);
+    CHECK_INT(row->rule.base == REGISTER_SP, column == COLUMN_SP);
+    CHECK_INT(row->rule.base == REGISTER_BP, column == COLUMN_BP);
+    CHECK(dwarf_get_fde_info_for_reg3(function, COLUMN_BP, address, &type, &has_offset, &column,
+                                      &offset, &block, &start, NULL) == DW_DLV_OK);
+    CHECK_INT(8 * row->rule.bp_words, has_offset && type == DW_EXPR_OFFSET ? offset : 0);
+    return true;
+}
+
+static void compare_with_libdwarf(const char *path, struct random *random)
+{
+    struct object_cache *cache = object_cache_new();
+    const struct object *object = open_object(cache, path);
+    row_list rows = {0};
+    rules_of_object(object, &rows);
+
+    Dwarf_Debug debug = NULL;
+    Dwarf_Cie *styles = NULL;
+    Dwarf_Fde *functions = NULL;
+    Dwarf_Signed style_count = 0, count = 0, usual = 0;
+    CHECK(dwarf_init(object_fd(object), DW_DLC_READ, NULL, NULL, &debug, NULL) == DW_DLV_OK);
+    CHECK(dwarf_get_fde_list_eh(debug, &styles, &style_count, &functions, &count, NULL) ==
+          DW_DLV_OK);
+    for (Dwarf_Signed i = 0; i < count; i++) {
+        Dwarf_Addr start = 0;
+        Dwarf_Unsigned size = 0;
+        dwarf_get_fde_range(functions[i], &start, &size, NULL, NULL, NULL, NULL, NULL, NULL);
+        usual += size && check_address(functions[i], start + random_below(random, size), &rows);
+    }
+    CHECK(count > 1000 && usual > count - 20);
+    dwarf_fde_cie_list_dealloc(debug, styles, style_count, functions, count);
+    dwarf_finish(debug, NULL);
+    VECTOR_FREE(&rows);
+    object_cache_free(cache);
+}
+
+static void read_damaged(const char *path)
+{
+    struct object_cache *cache = object_cache_new();
+    const struct object *object = open_object(cache, path);
+    row_list rows = {0};
+    rules_of_object(object, &rows);
+    for (size_t i = 1; i < rows.count; i++)
+        CHECK(rows.items[i - 1].address < rows.items[i].address);
+    Elf64_Shdr header;
+    if (object_section(object, ".plt", &header))
+        linkage_target(object, header.sh_addr + header.sh_size / 2, &(uint64_t){0});
+    VECTOR_FREE(&rows);
+    object_cache_free(cache);
+}
+
+/* The damage goes mostly to the start of the section, which the rest depends on. */
+static void damage_section(const char *original, const char *name, struct random *random)
+{
+    struct object_cache *cache = object_cache_new();
+    const struct object *object = open_object(cache, original);
+    Elf64_Shdr header;
+    CHECK(object_section(object, name, &header));
+    int copy = memfd_create("copy", 0);
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", copy);
+    CHECK(sendfile(copy, object_fd(object), &(off_t){0}, 1 << 30) > 0);
+    for (int round = 0; round < DAMAGED_COPIES; round++) {
+        for (int i = 0; i < 50; i++) {
+            uint64_t offset = random_below(random, i ? header.sh_size : 80);
+            CHECK(pwrite(copy, &(uint8_t){(uint8_t)random_next(random)}, 1,
+                         (off_t)(header.sh_offset + offset)) == 1);
+        }
+        read_damaged(path);
+        CHECK(pwrite(copy, object_bytes(object, header.sh_addr, header.sh_size), header.sh_size,
+                     (off_t)header.sh_offset) > 0);
+    }
+    close(copy);
+    object_cache_free(cache);
+}
+
+int main(void)
+{
+    struct random random = random_seeded();
+    Dl_info libc;
+    CHECK(dladdr(dlsym(RTLD_NEXT, "getppid"), &libc));
+    compare_with_libdwarf(libc.dli_fname, &random);
+    damage_section(libc.dli_fname, ".eh_frame", &random);
+    damage_section(libc.dli_fname, ".rela.plt", &random);
+    damage_section("/usr/bin/gofmt", ".gopclntab", &random);
+    return 0;
+}

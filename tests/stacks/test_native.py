@@ -1,0 +1,203 @@
+"""Whole stacks of native code, and their names."""
+
+import os
+import re
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import BUILD, compile_c, dtracy, run, start, start_dtracy
+from stacks.stack_text import AT_LEAF, HERE, counted, share, stacks
+
+START = ["__libc_start_call_main", "__libc_start_main", "_start"]
+CHAIN = ["getppid", "leaf", "middle", "outer"]
+POSTGRES = sorted(Path("/usr/lib/postgresql").glob("*/bin"))[-1]
+
+
+def shapes(*flags, **options):
+    return compile_c(HERE / "shapes.c", "-fomit-frame-pointer", *flags, **options)
+
+
+def stacks_at_leaf(command, action="ustack();"):
+    return stacks(dtracy("-qn", f"{AT_LEAF} {{ {action} }}", "-c", command).stdout)
+
+
+def profile(command, report, **options):
+    script = "profile-997 /pid == $target/ { @[ustack()] = count(); }"
+    dtracy("-o", report, "-qn", script, "-c", command, **options)
+    return counted(report.read_text())
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+@pytest.mark.parametrize("placing", ["-pie", "-no-pie"])
+def test_whole_without_frame_pointers(compiler, level, placing):
+    program = shapes(level, placing, compiler=compiler)
+    script = f"pid$target:a.out:leaf:entry {{ ustack(); }} {AT_LEAF} {{ ustack(); }}"
+    whole = [*CHAIN, "main", *START]
+    assert stacks(dtracy("-qn", script, "-c", program).stdout) == [whole[1:], whole]
+
+
+@pytest.mark.parametrize("flags", [
+    ["-static"], ["-fno-asynchronous-unwind-tables"], ["-fno-asynchronous-unwind-tables", "-gz"],
+    ["-Wl,-Ttext-segment=0x10000000"], ["-Wl,-z,noseparate-code"]], ids=" ".join)
+def test_other_ways_to_build(flags):
+    [stack] = stacks_at_leaf(shapes(*flags))
+    assert stack[:5] == [*CHAIN, "main"] and stack[-1] == "_start"
+
+
+@pytest.mark.parametrize("flags", [[], ["-fno-asynchronous-unwind-tables"]], ids=str)
+def test_stripped_with_a_debug_file(tmp_path, flags):
+    program = shapes(*flags, copy_to=tmp_path)
+    run("objcopy", "--only-keep-debug", program, f"{program}.debug")
+    run("objcopy", "--strip-all", f"--add-gnu-debuglink={program}.debug", program)
+    assert stacks_at_leaf(program) == [[*CHAIN, "main", *START]]
+
+
+def test_no_section_headers(tmp_path):
+    program = shapes(copy_to=tmp_path)
+    with open(program, "r+b") as file:
+        for offset, size in (0x28, 8), (0x3c, 4):
+            os.pwrite(file.fileno(), bytes(size), offset)
+    [stack] = stacks_at_leaf(program)
+    assert len(stack) == 8 and stack[5:7] == START[:2]
+
+
+@pytest.mark.parametrize("shape, callers", [
+    ("thread", ["in_thread", "start_thread", "clone3"]),
+    ("signal", ["on_signal", "__restore_rt", "kill", "main", *START]),
+    ("noreturn", ["never_returns", "ends_in_call", "main", *START])])
+def test_shapes(shape, callers):
+    assert stacks_at_leaf(f"{shapes()} {shape}") == [CHAIN + callers]
+
+
+def test_through_libc():
+    [stack] = stacks_at_leaf(f"{shapes()} callback")
+    assert stack[:5] == [*CHAIN, "compare"] and stack[-5:] == ["qsort_r", "main", *START]
+
+
+def test_depth_and_limits():
+    command = f"{shapes()} deep"
+    limited, usual, whole = stacks_at_leaf(command, "ustack(3); ustack(); ustack(1000);")
+    assert whole == ["getppid", "leaf", *["recurse"] * 500, "main", *START]
+    assert (limited, usual) == (whole[:3], whole[:100])
+    assert stacks_at_leaf(command, "trace(ustackdepth);") == [[str(len(whole))]]
+
+
+def test_names_of_addresses():
+    script = """pid$target:a.out:leaf:entry {
+        @[ufunc(ucaller), usym(ucaller), umod(ucaller), uaddr(ucaller)] = count(); }"""
+    [[function, symbol, module, address, _]] = dtracy("-qn", script, "-c", shapes()).rows
+    assert (function, symbol, module) == ("shapes`middle", "shapes`middle", "shapes")
+    assert re.fullmatch(r"shapes`middle\+0x[0-9a-f]+", address)
+
+
+def test_demangled():
+    [stack] = stacks_at_leaf(compile_c(HERE / "names.cc"))
+    assert stack[1:3] == ["shop::Cart<int>::total", "main"]
+
+
+def test_every_instruction_of_a_function():
+    script = "pid$target:a.out:middle: { @[ustack()] = count(); }"
+    counts = counted(dtracy("-qn", script, "-c", shapes()).stdout)
+    assert list(counts) == [("middle", "outer", "main", *START)] and sum(counts.values()) > 8
+
+
+def test_lazy_binding():
+    script = "pid$target:ld-linux-x86-64.so.2:_dl_fixup:entry { ustack(); }"
+    found = stacks(dtracy("-qn", script, "-c", shapes("-Wl,-z,lazy")).stdout)
+    assert [*CHAIN[1:], "main", *START] in [stack[2:] for stack in found]
+
+
+def test_names_outlast_exec():
+    first, second = shapes("-no-pie"), compile_c(HERE / "names.cc", "-no-pie")
+    script = f"""{AT_LEAF} {{ kept[calls++] = ustack(); }}
+        END {{ @[kept[0]] = sum(1); @[kept[1]] = sum(2); }}"""
+    old, new = stacks(dtracy("-qn", script, "-c", f"{first} exec {second}").stdout)
+    assert old == ["getppid", "leaf", "middle", "main", *START, "1"]
+    assert new == ["getppid", "shop::Cart<int>::total", "main", *START, "2"]
+
+
+def test_names_outlast_dlclose():
+    libraries = [compile_c(HERE / "plugin.c", "-shared", "-fPIC", f"-DNAME={name}",
+                           f"-DSIZE={size}", name=f"lib{name}.so")
+                 for name, size in (("one", 200), ("two", 900))]
+    command = " ".join(map(str, [compile_c(HERE / "loader.c"), *libraries, libraries[0]]))
+    result = dtracy("-qn", f"{AT_LEAF} {{ @[ustack()] = count(); }}", "-c", command)
+    assert len(set(result.stderr.split())) == 1
+    assert counted(result.stdout) == {("getppid", "one", "enter", "main", *START): 2,
+                                      ("getppid", "two", "enter", "main", *START): 1}
+
+
+def test_attaching():
+    target = start(shapes(), "wait", ready="ready")
+    tracer = start_dtracy("-n", f"{AT_LEAF} {{ ustack(); }}", "-p", target.pid)
+    target.send()
+    assert stacks(tracer.wait().stdout) == [[*CHAIN, "main", *START]]
+
+
+def test_processes_that_are_no_targets(tmp_path):
+    name = f"own{os.getpid()}"
+    program = shutil.copy(shapes(), tmp_path / name)
+    present = start(program, "wait", ready="ready")
+    tracer = start_dtracy(
+        "-n", f'syscall::getppid:entry /execname == "{name}"/ {{ @[ustack()] = count(); }}')
+    present.wait()
+    run(program)
+    run(program, "fork")
+    assert counted(tracer.interrupt().stdout) == {(*CHAIN, "main", *START): 22}
+
+
+def test_profile_of_a_process_that_is_no_target(tmp_path):
+    name = f"own{os.getpid()}"
+    tracer = start_dtracy("-n", f'profile-997 /execname == "{name}"/ {{ @[ustack()] = count(); }}')
+    run(shutil.copy(shapes(), tmp_path / name), "spin")
+    counts = counted(tracer.interrupt().stdout)
+    assert all(stack[-5:] == ("spin", "main", *START) for stack in counts if "spin" in stack)
+    assert share(counts, "spin") > 0.8
+
+
+def test_profile_passes_the_vdso_and_the_plt():
+    script = "profile-4999 /pid == $target/ { @[ustack()] = count(); }"
+    text = dtracy("-qn", script, "-c", f"{shapes()} spin").stdout
+    assert "linux-vdso.so.1`" in text
+    assert share(counted(text), "_start", "_dl_start_user") > 0.97
+
+
+def test_name_of_a_plt_stub():
+    program = shapes("-no-pie")
+    stub = re.search(r"(\w+) <getppid@plt>:", run("objdump", "-d", program).stdout)
+    assert stub and stacks_at_leaf(program, f"uaddr(0x{stub[1]} + 6);") == [["getppid@plt"]]
+
+
+def test_every_system_call_from_the_start():
+    script = "syscall:::entry, syscall:::return /pid == $target/ { @[ustack()] = count(); }"
+    counts = counted(dtracy("-qn", script, "-c", shapes(), timeout=8).stdout)
+    assert share(counts, "_start", "_dl_start_user") > 0.95
+
+
+def test_postgresql(tmp_path):
+    as_postgres = "setpriv --reuid=postgres --regid=postgres --clear-groups"
+    query = "do 'begin perform max(md5(n::text)) from generate_series(1, 500000) n; end'\n"
+    with tempfile.TemporaryDirectory() as data:
+        shutil.chown(data, "postgres")
+        run(*as_postgres.split(), POSTGRES / "initdb", "--no-sync", "--no-locale", data, cwd=data)
+        counts = profile(f"{as_postgres} {POSTGRES}/postgres --single -F -D {data} postgres",
+                         tmp_path / "report", cwd=data, stdin=query)
+    in_query = [stack for stack in counts if "standard_ExecutorRun" in stack]
+    assert in_query and all("PostgresMain" in stack for stack in in_query)
+    assert share(counts, "__libc_start_main", "_dl_start_user") > 0.97
+
+
+@pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]], ids=str)
+def test_go(tmp_path, flags):
+    program = tmp_path / "nest"
+    run("/usr/bin/go", "build", *flags, "-o", program, HERE / "nest.go",
+        env={"GOCACHE": str(BUILD / "fixtures" / "go"), "CGO_ENABLED": "0"})
+    [stack] = stacks_at_leaf(program)
+    assert stack[1:4] == ["main.leaf", "main.middle", "main.outer"]
+    assert stack[-1].startswith("runtime.goexit")
+    roots = [f"runtime.{name}{suffix}" for suffix in ("", ".abi0")
+             for name in ("goexit", "mstart", "mcall", "morestack", "rt0_go")]
+    assert share(profile(f"{program} spin", tmp_path / "report"), *roots) > 0.9
