@@ -18,6 +18,7 @@ Argument = Union[str, int, Path]
 Environment = Optional[Mapping[str, str]]
 
 TIME_LIMIT = 60.0
+TIME_SCALE = float(os.environ.get("TIME_SCALE", 1))  # stretches every limit, for a slow machine
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|\.[ch]:\d+:\d+: runtime error:")
 TRACING = "[the test's BEGIN has fired]\n"
 
@@ -37,7 +38,7 @@ class Result:
 
 
 def wait_until(condition: Callable[[], object], what: str, timeout: float = TIME_LIMIT) -> None:
-    deadline = time.monotonic() + timeout
+    deadline = time.monotonic() + timeout * TIME_SCALE
     while not condition():
         assert time.monotonic() < deadline, f"waited {timeout} s in vain for {what}"
         time.sleep(0.005)
@@ -83,7 +84,7 @@ class Process:
 
     def wait_for(self, text: str, timeout: float = TIME_LIMIT) -> None:
         """Waits until the text is in stdout or stderr."""
-        deadline = time.monotonic() + timeout
+        deadline = time.monotonic() + timeout * TIME_SCALE
         while True:
             hopeful = self.running and time.monotonic() < deadline
             for file in (self._stdout, self._stderr):
@@ -97,7 +98,7 @@ class Process:
         assert self._popen.stdin
         self._popen.stdin.close()
         try:
-            self._popen.wait(timeout)
+            self._popen.wait(timeout * TIME_SCALE)
         except subprocess.TimeoutExpired:
             raise AssertionError(f"no end in {timeout} s: {self}") from None
         result = Result(self._popen.returncode, self.stdout, self.stderr)
