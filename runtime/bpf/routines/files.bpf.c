@@ -38,7 +38,7 @@ INLINE void write_component(const struct path_walk *walk, u64 length)
                           (const void *)dentry_name(walk->dentry));
 }
 
-LOOP_BODY(walk_step, u32 step UNUSED, const u64 *frame)
+LOOP_BODY(path_step, u32 step UNUSED, const u64 *frame)
 {
     struct path_walk *walk = (struct path_walk *)frame_at(*frame)->work;
     if (walk->mount == walk->root_mount && walk->dentry == walk->root_dentry)
@@ -74,7 +74,7 @@ ROUTINE(walk_path, u64 frame, u64 out, u64 mount, u64 dentry, u64 position)
     walk->root_dentry = KERNEL_WORD(root, path, dentry);
     walk->position = position;
     walk->out = out;
-    bpf_loop(DEEPEST_PATH, walk_step, &frame, 0);
+    bpf_loop(DEEPEST_PATH, path_step, &frame, 0);
     return walk->position;
 }
 
