@@ -18,6 +18,7 @@ libdtracy_a_SOURCES += \
 	providers/system/syscall.c \
 	providers/usdt/arguments.c providers/usdt/arguments.h \
 	providers/usdt/notes.c providers/usdt/notes.h \
+	providers/usdt/typed.c providers/usdt/typed.h \
 	providers/usdt/usdt.c providers/usdt/usdt.h \
 	providers/x86/operand.c \
 	providers/x86/registers.h \

@@ -63,8 +63,8 @@ struct dtracy_provider *dtracy_provider_new(const char *name, const char *module
         return provider;
     if (strchr("0123456789", name[strlen(name) - 1]))
         refuse(provider, EINVAL, "provider %s ends in a digit, which would read as a pid", name);
-    memcpy(provider->definition.name, name, strlen(name));
-    memcpy(provider->definition.module, module, strlen(module));
+    snprintf(provider->definition.name, sizeof provider->definition.name, "%s", name);
+    snprintf(provider->definition.module, sizeof provider->definition.module, "%s", module);
     return provider;
 }
 

@@ -16,10 +16,12 @@ typedef VECTOR(struct note_argument) note_argument_list;
 note_argument_list note_arguments(const struct note *note, const struct object *object,
                                   struct arena *arena);
 
-/* These two are the processor's. */
+/* These are the processor's. */
 
 /* Completes a location whose size and sign are set. A failure's message is a short reason. */
 bool operand_locate(const char *operand, const struct object *object, uint64_t site_address,
                     struct location *location, struct error *error);
 /* A probe on anything else might land inside an instruction, and break the program. */
 bool instruction_is_nop(const struct object *object, uint64_t address);
+/* Where this kernel serves the site at that address for the least. */
+uint64_t site_cheapest_address(const struct object *object, uint64_t address);

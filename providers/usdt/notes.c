@@ -1,14 +1,19 @@
 #include "providers/usdt/notes.h"
 
+#include "libexec/probes/note.h"
+
 #include <gelf.h>
 #include <string.h>
 
 enum {
-    NOTE_TYPE = 3,
     LONGEST_TEXT = 4096,
 };
 
-static const char OWNER[] = "stapsdt";
+bool note_is(const Elf64_Nhdr *head, const char *name, const char *owner, uint32_t type)
+{
+    return head->n_type == type && head->n_namesz == strlen(owner) + 1 &&
+           memcmp(name, owner, head->n_namesz) == 0;
+}
 
 char *with_dashes(struct arena *arena, const char *name)
 {
@@ -61,14 +66,14 @@ bool notes_read(const struct object *object, struct arena *arena, note_list *not
     if (!object_check_sections(object, error))
         return false;
     Elf64_Shdr header;
-    Elf_Scn *section = object_section(object, ".note.stapsdt", &header);
+    Elf_Scn *section = object_section(object, SITE_NOTE_SECTION, &header);
     if (!section || !header.sh_size)
         return true;
     Elf_Data *data = object_section_data(object, section);
     if (!data)
         return fail_note(object, 0, error);
     const uint64_t *base =
-        object_section(object, ".stapsdt.base", &header) ? &header.sh_addr : NULL;
+        object_section(object, SITE_BASE_SECTION, &header) ? &header.sh_addr : NULL;
 
     const char *bytes = data->d_buf;
     for (size_t offset = 0, next; offset < data->d_size; offset = next) {
@@ -77,8 +82,7 @@ bool notes_read(const struct object *object, struct arena *arena, note_list *not
         next = gelf_getnote(data, offset, &head, &owner, &body);
         if (!next)
             return fail_note(object, offset, error);
-        if (head.n_type != NOTE_TYPE || head.n_namesz != sizeof OWNER ||
-            memcmp(bytes + owner, OWNER, sizeof OWNER) != 0)
+        if (!note_is(&head, bytes + owner, SITE_NOTE_OWNER, SITE_NOTE_TYPE))
             continue;
         struct note note;
         if (!read_note(bytes + body, head.n_descsz, base, &note))

@@ -4,6 +4,7 @@
 #include "lang/support/table.h"
 #include "providers/runtimes/facts.h"
 #include "providers/usdt/arguments.h"
+#include "providers/usdt/typed.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -31,6 +32,11 @@ struct noted_object {
     /* The notes' addresses in rising order, and their symbols; found on the first match. */
     uint64_t *addresses;
     struct symbol *symbols;
+};
+
+struct usdt {
+    struct table objects; /* to struct noted_object */
+    struct typed_notes typed;
 };
 
 static int compare_names(const struct note *a, const struct note *b)
@@ -72,13 +78,14 @@ static void read_families(struct noted_object *noted, struct arena *arena)
 static struct noted_object *notes_of(struct provider_context *context, const struct object *object)
 {
     if (!context->state)
-        context->state = ARENA_NEW(context->arena, struct table);
-    struct noted_object *noted = table_get(context->state, &object, sizeof(void *));
+        context->state = ARENA_NEW(context->arena, struct usdt);
+    struct usdt *usdt = context->state;
+    struct noted_object *noted = table_get(&usdt->objects, &object, sizeof(void *));
     if (!noted) {
         noted = ARENA_NEW(context->arena, struct noted_object);
         noted->object = object;
         read_families(noted, context->arena);
-        table_put(context->state, &noted->object, sizeof(void *), noted);
+        table_put(&usdt->objects, &noted->object, sizeof(void *), noted);
     }
     return noted;
 }
@@ -196,9 +203,11 @@ const struct spot *usdt_whole_probe(struct provider_context *context, const stru
     return &family->whole;
 }
 
-static bool read_site(const struct note *note, const struct object *object, struct arena *arena,
+static bool read_site(const struct note *written, const struct object *object, struct arena *arena,
                       struct site *site, struct error *error)
 {
+    struct note moved = *written, *note = &moved;
+    moved.address = site_cheapest_address(object, written->address);
     *site = (struct site){.kind = SITE_INSTRUCTION, .object = object};
     if (!instruction_is_nop(object, note->address) ||
         !object_file_offset(object, note->address, &site->file_offset))
@@ -295,11 +304,7 @@ static bool find_sites(struct provider_context *context, struct probe *probe, co
 
 static const struct type *type_of(const struct note_argument *argument)
 {
-    static const struct type floats[] = {
-        {.kind = TYPE_FLOAT, .name = "float", .size = 4, .alignment = 4, .is_signed = true},
-        {.kind = TYPE_FLOAT, .name = "double", .size = 8, .alignment = 8, .is_signed = true},
-    };
-    return argument->is_float ? &floats[argument->size == 8]
+    return argument->is_float ? float_of_size(argument->size)
                               : type_integer(argument->size, argument->location.is_signed);
 }
 
@@ -329,13 +334,22 @@ static const struct signature *signature(struct provider_context *context,
                                          const struct probe *probe, const void *data)
 {
     const struct probe_declaration *declaration = declaration_of(context->program, probe);
-    return declaration ? &declaration->presented : signature_from_notes(data, context->arena);
+    if (declaration)
+        return &declaration->presented;
+    const struct spot *spot = data;
+    struct usdt *usdt = context->state;
+    const struct signature *typed = typed_notes_find(
+        &usdt->typed, spot->noted->object, spot->notes.items[0], spot->function, context->arena);
+    return typed ? typed : signature_from_notes(spot, context->arena);
 }
 
 static void free_usdt(struct provider_context *context)
 {
-    if (context->state)
-        table_free(context->state);
+    struct usdt *usdt = context->state;
+    if (!usdt)
+        return;
+    table_free(&usdt->objects);
+    typed_notes_free(&usdt->typed);
 }
 
 const struct provider usdt_provider = {

@@ -1,9 +1,12 @@
 /* Operands in AT&T syntax, as compilers write them in the notes of static probes. */
 #include "providers/usdt/arguments.h"
 
+#include "libexec/probes/x86/site.h"
+
 #include <ctype.h>
 #include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Each by its names for 8, 4, 2 and 1 bytes, and for its second byte. */
 static const struct {
@@ -231,4 +234,21 @@ bool instruction_is_nop(const struct object *object, uint64_t address)
         return false;
     const uint8_t *opcode = object_bytes(object, address, 2);
     return *byte == 0x90 || (opcode && opcode[0] == 0x0f && opcode[1] == 0x1f);
+}
+
+/* Kernels that call from 5-byte nops instead, and spoil the red zone, answer ENXIO. */
+static bool kernel_calls_from_long_nops(void)
+{
+    enum {
+        SYSCALL_UPROBE = 336
+    };
+    return syscall(SYSCALL_UPROBE) < 0 && errno == EPROTO;
+}
+
+uint64_t site_cheapest_address(const struct object *object, uint64_t address)
+{
+    const uint8_t *bytes = object_bytes(object, address, SITE_SIZE);
+    bool moves =
+        bytes && memcmp(bytes, SITE_BYTES, SITE_SIZE) == 0 && kernel_calls_from_long_nops();
+    return moves ? address + SITE_CALL_OFFSET : address;
 }

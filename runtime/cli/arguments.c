@@ -6,6 +6,7 @@
 enum {
     FLAG_HELP = 256,
     FLAG_FOLLOW,
+    FLAG_IGNORED,
     FLAG_MATCH,
     FLAG_METHODS,
 };
@@ -13,8 +14,8 @@ enum {
 struct flag {
     int key; /* a letter, or one of the above */
     const char *name;
-    const char *value; /* what it takes, or NULL */
-    const char *help;
+    const char *value;  /* what it takes, or NULL */
+    const char *help;   /* NULL if it is taken only for the sake of existing builds */
     const char *option; /* the -x option that it sets, if that is all it does */
 };
 
@@ -37,7 +38,7 @@ static const struct flag flags[] = {
     {'S', NULL, NULL, "print the bytecode", "verbose"},
     {'q', NULL, NULL, "print only what the script prints", "quiet"},
     {'F', NULL, NULL, "indent entries and returns", "flowindent"},
-    {'o', NULL, "FILE", "append the output to a file", NULL},
+    {'o', NULL, "FILE", "append the output to a file; with -h or -G, write it there", NULL},
     {'Z', NULL, NULL, "allow descriptions that match no probe yet", "zdefs"},
     {'w', NULL, NULL, "allow destructive actions", "destructive"},
     {'b', NULL, "SIZE", "set the size of the buffers", "bufsize"},
@@ -48,6 +49,13 @@ static const struct flag flags[] = {
     {'I', NULL, "FOLDER", "look for #include files there too", NULL},
     {'H', NULL, NULL, "print the names of included files", NULL},
     {'L', NULL, "FOLDER", "read the declarations in a folder's .d files", NULL},
+    {'h', NULL, NULL, "write a C header for the providers that -s defines", NULL},
+    {'G', NULL, NULL, "write the object file that goes with it; -32 or -64 sets its class", NULL},
+    {'3', NULL, "2", NULL, NULL},
+    {'6', NULL, "4", NULL, NULL},
+    {'k', NULL, NULL, NULL, NULL},
+    {FLAG_IGNORED, "types", NULL, NULL, NULL},
+    {FLAG_IGNORED, "no-pyparsing", NULL, NULL, NULL},
     {'V', "version", NULL, "print the version", NULL},
     {FLAG_HELP, "help", NULL, "print this text", NULL},
 };
@@ -71,6 +79,8 @@ void arguments_print_help(FILE *out)
           "Traces user-space programs with DTrace's D language. The arguments become $1, $2...\n\n",
           out);
     for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
+        if (!flag->help)
+            continue;
         int width = is_letter(flag) ? fprintf(out, "  -%c", flag->key) : fprintf(out, " ");
         if (flag->name)
             width += fprintf(out, "%s --%s", is_letter(flag) ? "," : "", flag->name);
@@ -147,6 +157,21 @@ static bool apply_flag(struct arguments *arguments, int key, const char *value, 
     case 'l':
         arguments->mode = GREATER(arguments->mode, MODE_LIST);
         break;
+    case 'h':
+    case 'G':
+        if (arguments->mode == (key == 'h' ? MODE_OBJECT : MODE_HEADER))
+            return fail(error, "-h and -G each need a run of their own");
+        arguments->mode = GREATER(arguments->mode, key == 'h' ? MODE_HEADER : MODE_OBJECT);
+        break;
+    case '3':
+    case '6':
+        if (strcmp(value, key == '3' ? "2" : "4") != 0)
+            return fail(error, "there is no flag -%c%s", key, value);
+        arguments->bits = key == '3' ? 32 : 64;
+        break;
+    case 'k':
+    case FLAG_IGNORED:
+        break;
     case 'V':
         arguments->mode = MODE_VERSION;
         break;
@@ -210,6 +235,22 @@ static bool parse_flags(struct arguments *arguments, word_list *words, struct er
     return true;
 }
 
+/* Builds pass their compiler's -fPIC along, which reads as -f PIC. */
+static bool keep_definitions(struct arguments *arguments, struct error *error)
+{
+    const char *flag = arguments->mode == MODE_HEADER ? "-h" : "-G";
+    size_t count = 0;
+    VECTOR_EACH (input, &arguments->inputs) {
+        if (input->flag == 's')
+            arguments->inputs.items[count++] = *input;
+        else if (input->flag != 'f' || strcasecmp(input->text, "pic") != 0)
+            return fail(error, "%s takes its providers from -s, and not from -%c", flag,
+                        input->flag);
+    }
+    arguments->inputs.count = count;
+    return count || fail(error, "%s needs a provider definition: give its file with -s", flag);
+}
+
 bool arguments_parse(struct arguments *arguments, int argc, char **argv, struct error *error)
 {
     *arguments = (struct arguments){.preprocessor = "cpp"};
@@ -217,6 +258,9 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv, struct 
     options_init(&arguments->options);
     word_list words = split_interpreter_flags(arena, argc, argv);
     if (!parse_flags(arguments, &words, error))
+        return false;
+    if ((arguments->mode == MODE_HEADER || arguments->mode == MODE_OBJECT) &&
+        !keep_definitions(arguments, error))
         return false;
     if (!arguments->inputs.count && arguments->mode < MODE_LIST)
         return fail(error, "nothing to trace: give a script with -s, or clauses with -n");

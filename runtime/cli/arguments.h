@@ -17,6 +17,8 @@ enum mode {
     MODE_TRACE,
     MODE_COMPILE,
     MODE_LIST,
+    MODE_HEADER,
+    MODE_OBJECT,
     MODE_HELP,
     MODE_VERSION,
 };
@@ -34,6 +36,7 @@ struct arguments {
     const char *output_path; /* or NULL */
     const char *match;       /* or NULL */
     const char *methods;     /* every --methods, joined; or NULL */
+    int bits;                /* of the object that -G makes; 0 if not given */
     bool is_verbose;
 };
 

@@ -17,8 +17,6 @@ enum {
     READ_SIZE = 64 * 1024
 };
 
-typedef VECTOR(char) text_buffer;
-
 /* Stops just past the compiler's limit, so that it is the compiler that refuses. */
 static bool read_all(int fd, text_buffer *text)
 {
@@ -108,12 +106,18 @@ static bool preprocess(const struct arguments *arguments, const char *path, text
     return has_run && !status;
 }
 
+bool inputs_read(const struct arguments *arguments, const char *path, bool uses_cpp,
+                 text_buffer *text, struct error *error)
+{
+    return read_script(path, text, error) &&
+           (!uses_cpp || preprocess(arguments, path, text, error));
+}
+
 static bool parse_file(struct script *script, const struct arguments *arguments, const char *path,
                        bool uses_cpp, struct error *error)
 {
     text_buffer text = {0};
-    bool is_parsed = read_script(path, &text, error) &&
-                     (!uses_cpp || preprocess(arguments, path, &text, error)) &&
+    bool is_parsed = inputs_read(arguments, path, uses_cpp, &text, error) &&
                      compiler_parse(script->compiler,
                                     &(struct compiler_input){path, text.items, text.count, true,
                                                              uses_cpp, PART_NAME, false},

@@ -11,3 +11,9 @@ bool inputs_parse(struct script *script, const struct arguments *arguments,
                   const struct flagged_text *input, struct error *error);
 /* After all others: the runtimes' files that the script's descriptions can need. */
 bool inputs_parse_runtimes(struct script *script, struct error *error);
+
+typedef VECTOR(char) text_buffer;
+
+/* The text of a script file, on the heap. Free it either way. */
+bool inputs_read(const struct arguments *arguments, const char *path, bool uses_cpp,
+                 text_buffer *text, struct error *error);

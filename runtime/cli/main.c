@@ -1,4 +1,5 @@
 #include "config.h"
+#include "runtime/cli/generation.h"
 #include "runtime/cli/inputs.h"
 #include "runtime/cli/listing.h"
 #include "runtime/session/runtimes.h"
@@ -122,6 +123,8 @@ static bool run(struct command *command, struct error *error)
     }
     if (arguments->mode == MODE_VERSION)
         return puts(PACKAGE_STRING) >= 0;
+    if (arguments->mode == MODE_HEADER || arguments->mode == MODE_OBJECT)
+        return generation_run(arguments, error);
     if (arguments->output_path && !(command->out = fopen(arguments->output_path, "ae")))
         return fail_errno(error, "cannot write to %s", arguments->output_path);
     if (!open_script(command, error))

@@ -10,7 +10,8 @@
 
 #include "libexec/probes/note.h"
 
-#define SITE_BYTES 0x90, 0x66, 0x2e, 0x0f, 0x1f, 0x84, 0x00, 0x00, 0x00, 0x00, 0x00
+#define SITE_BYTES "\x90\x66\x2e\x0f\x1f\x84\0\0\0\0\0"
+#define SITE_SIZE (sizeof SITE_BYTES - 1)
 #define SITE_CALL_OFFSET 1
 
 #define SITE_QUOTE_(...) #__VA_ARGS__
@@ -33,7 +34,7 @@
  * the copy of an inline function that holds the site. The base is shared with <sys/sdt.h>.
  */
 #define SITE_ASM(provider, name, semaphore, arguments)                         \
-    "990: .byte " SITE_QUOTE(SITE_BYTES) "\n"                                  \
+    "990: .ascii " SITE_QUOTE(SITE_BYTES) "\n"                                  \
     NOTE_ASM(SITE_NOTE_SECTION, "?", SITE_NOTE_OWNER, SITE_NOTE_TYPE,          \
              ".dc.a 990b, _.stapsdt.base, " semaphore "\n"                     \
              ".asciz \"" provider "\", \"" name "\", \"" arguments "\"")       \

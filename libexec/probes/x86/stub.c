@@ -18,6 +18,7 @@ enum {
     /* No stub is longer, so none crosses a page, where the kernel would not make the site a call.
      */
     STUB_SIZE = 64,
+    RET = 0xc3,
     INT3 = 0xcc,
 };
 
@@ -25,7 +26,6 @@ size_t stub_write(FILE *code, size_t count)
 {
     static const uint8_t entry[] = {0xf3, 0x0f, 0x1e, 0xfa,
                                     0x48, 0x89, 0xf8}; /* endbr64; rax = rdi */
-    static const uint8_t site_and_return[] = {SITE_BYTES, 0xc3};
     size_t site = fwrite(entry, 1, sizeof entry, code);
     for (size_t at = 0; at < count && at < REGISTER_COUNT; at++) {
         uint8_t number = REGISTERS[at].number;
@@ -33,8 +33,9 @@ size_t stub_write(FILE *code, size_t count)
         const uint8_t load[] = {0x48 | (number >> 3) << 2, 0x8b, 0x40 | (number & 7) << 3, 8 * at};
         site += fwrite(load, 1, sizeof load, code);
     }
-    fwrite(site_and_return, 1, sizeof site_and_return, code);
-    for (size_t size = site + sizeof site_and_return; size < STUB_SIZE; size++)
+    fwrite(SITE_BYTES, 1, SITE_SIZE, code);
+    fputc(RET, code);
+    for (size_t size = site + SITE_SIZE + 1; size < STUB_SIZE; size++)
         fputc(INT3, code);
     return site;
 }
