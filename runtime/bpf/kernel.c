@@ -55,6 +55,24 @@ bool kernel_has_sleepable_syscall_probes(void)
     return program >= 0 && close(program) == 0;
 }
 
+bool kernel_summarises_loops(void)
+{
+    const int32_t turns = 500;
+    const struct bpf_insn code[] = {
+        {.code = BPF_ALU64 | BPF_MOV},
+        {.code = BPF_ALU64 | BPF_ADD, .imm = 1},
+        {.code = BPF_JMP | BPF_JLT, .off = -2, .imm = turns},
+        {.code = BPF_JMP | BPF_EXIT},
+    };
+    int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", code, COUNT_OF(code), NULL);
+    if (program < 0)
+        return false;
+    struct bpf_prog_info info = {0};
+    bool is_known = !bpf_obj_get_info_by_fd(program, &info, &(uint32_t){sizeof info});
+    close(program);
+    return is_known && info.verified_insns < (uint32_t)turns;
+}
+
 bool kernel_lets_probes_write(void)
 {
     /* Newer kernels word their refusal in a way that libbpf's own test takes for a yes. */

@@ -22,6 +22,8 @@ int kernel_attach_uprobe_multi(int program, const struct uprobe_batch *batch);
 /* Whether one link can hold many uprobes, and serves every thread of the process that it names. */
 bool kernel_has_uprobe_multi(void);
 bool kernel_has_sleepable_syscall_probes(void);
+/* Whether the verifier takes a counted loop once, and not turn by turn. */
+bool kernel_summarises_loops(void);
 /* Whether a program may write to the memory of a process. */
 bool kernel_lets_probes_write(void);
 

@@ -1,5 +1,6 @@
 #include "runtime/bpf/library.h"
 
+#include <assert.h>
 #include <libelf.h>
 #include <string.h>
 
@@ -26,6 +27,7 @@ static void add_function(struct arena *arena, struct table *functions, const cha
 {
     struct function *function = ARENA_NEW(arena, struct function);
     function->name = arena_strdup(arena, section + 2);
+    assert(!table_get_name(functions, function->name) && "static functions share the names too");
     function->parameter_count = section[0] == '-' ? NOT_VERIFIED_ALONE : section[0] - '0';
     function->instructions.items = arena_copy(arena, code->d_buf, code->d_size);
     function->instructions.count = code->d_size / sizeof(struct bpf_insn);

@@ -14,6 +14,7 @@ enum {
     MOST_PARAMETERS = 5,
     LOG_SIZE = 16 << 20,
     LOG_TAIL = 600,
+    LONGEST_UNROLLED_STRSIZE = 512,
 };
 
 struct linker {
@@ -21,6 +22,7 @@ struct linker {
     struct table routines;
     struct maps *maps;
     struct kernel_types *kernel_types;
+    bool text_is_long;
 };
 
 /* One program being put together. */
@@ -41,6 +43,8 @@ struct linker *linker_new(struct maps *maps, struct kernel_types *kernel_types)
     struct linker *linker = allocated(calloc(1, sizeof *linker));
     linker->maps = maps;
     linker->kernel_types = kernel_types;
+    linker->text_is_long =
+        maps->layout.settings.strsize > LONGEST_UNROLLED_STRSIZE && !kernel_summarises_loops();
     library_load(&linker->arena, &linker->routines);
     return linker;
 }
@@ -283,6 +287,7 @@ int linker_load(struct linker *linker, const struct link_request *request, struc
                           .request = request,
                           .settings = linker->maps->layout.settings,
                           .sites = -1};
+    image.settings.text_is_long = linker->text_is_long;
     image.settings.may_sleep = request->may_sleep;
     image.settings.sites_mask = request->sites_mask;
     int program = link_functions(&image, error) ? load_image(&image, error) : -1;

@@ -56,6 +56,7 @@
     X(slot_count)                                                                                \
     X(element_capacity)                                                                          \
     X(pid_namespace) /* the inode number of the tracer's, or 0 if it is the first one */         \
+    X(text_is_long)  /* too long for a plain loop on this kernel; see long_text.bpf.c */         \
     X(may_sleep)     /* of the program being linked, and likewise the next */                    \
     X(sites_mask)
 

@@ -54,9 +54,8 @@ struct site_table site_table_build(const struct unit *unit, int64_t strsize, str
         const struct binding *binding = i < unit->rows.count ? unit->rows.items[i] : unit->on_error;
         if (!binding)
             continue;
-        struct site_row row = {
-            (uintptr_t)binding->probe, binding->site->value, binding->probe->id,
-            .condition = binding->site->guard.flags};
+        struct site_row row = {(uintptr_t)binding->probe, binding->site->value, binding->probe->id,
+                               .condition = binding->site->guard.flags};
         for (int part = PART_PROVIDER; part <= PART_NAME; part++)
             row.parts[part] = add_text(&builder, binding->probe->parts[part]);
         if (unit->rows_choose_steps)

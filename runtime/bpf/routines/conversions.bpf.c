@@ -8,6 +8,8 @@ enum {
 /* Flips the case of the ASCII letters from `first` on. */
 ROUTINE(change_case, u64 out, u64 string, u64 first)
 {
+    if (SETTING(text_is_long))
+        return long_text_translate(out, string, first, 26, 'a' ^ 'A');
     char *text = at(d_string_copy(out, string));
     ROLLED
     for (u64 done = 0; done <= STRSIZE; done += 8) {
@@ -24,6 +26,8 @@ ROUTINE(change_case, u64 out, u64 string, u64 first)
 
 ROUTINE(d_replace, u64 out, u64 string, u64 old, u64 replacement)
 {
+    if (SETTING(text_is_long))
+        return long_text_translate(out, string, (u8)old, 1, old ^ replacement);
     char *to = at(out);
     const char *from = at(string);
     u64 olds = (u8)old * EACH_BYTE;

@@ -143,8 +143,9 @@ ROUTINE(d_stringof, u64 frame, u64 out, u64 pointer)
 
 ROUTINE(write_target, u64 frame, u64 address, u64 from, u64 size)
 {
-    size = at_most(size, SETTING(reach));
-    if (size && bpf_probe_write_user((void *)address, at(from), size))
+    /* Older verifiers learn nothing from a test for 0. */
+    if (size &&
+        bpf_probe_write_user((void *)address, at(from), at_most(size - 1, SETTING(reach) - 1) + 1))
         return raise_fault(frame, FAULT_BAD_ADDRESS, address);
     return 0;
 }

@@ -113,7 +113,7 @@ ROUTINE(d_index, u64 frame UNUSED, u64 string, u64 part, s64 start)
 {
     u64 wanted = load_word(at(part));
     u64 size = opaque(first_flagged(zero_bytes(wanted)));
-    if (start || size - 1 >= 7)
+    if (start || size - 1 >= 7 || SETTING(text_is_long))
         return index_from(string, part, start);
     u64 last = (size - 1) & 7;
     u64 first_byte = (wanted & 0xff) * EACH_BYTE;

@@ -27,7 +27,7 @@ ROUTINE(site_text, u64 out, u64 text)
 
 ROUTINE(d_strlen, u64 string)
 {
-    return text_length(at(string));
+    return text_length(string);
 }
 
 ROUTINE(d_strjoin, u64 out, u64 first, u64 second)
@@ -39,6 +39,8 @@ ROUTINE(d_strjoin, u64 out, u64 first, u64 second)
 
 ROUTINE(d_string_compare, u64 first, u64 second)
 {
+    if (SETTING(text_is_long))
+        return long_text_compare(first, second);
     const char *a = at(first);
     const char *b = at(second);
     u64 done = 0;
@@ -58,7 +60,7 @@ ROUTINE(d_string_compare, u64 first, u64 second)
 /* A negative index counts from the end; a negative length leaves that many off the end. */
 ROUTINE(d_substr, u64 out, u64 string, s64 index, s64 count)
 {
-    s64 length = (s64)text_length(at(string));
+    s64 length = (s64)text_length(string);
     s64 start = index < 0 ? index + length : index;
     s64 end = count < 0 ? length + count : length;
     if (count >= 0 && start < length && count < length - start)

@@ -47,8 +47,15 @@ INLINE u64 first_bytes(u64 word, u64 count)
     return word & ((1ULL << ((count & 7) * 8)) - 1);
 }
 
-INLINE u64 text_length(const char *text)
+u64 long_text_length(u64 string);
+u64 long_text_compare(u64 first, u64 second);
+u64 long_text_translate(u64 out, u64 string, u64 first, u64 count, u64 change);
+
+INLINE u64 text_length(u64 string)
 {
+    if (SETTING(text_is_long))
+        return long_text_length(string);
+    const char *text = at(string);
     u64 done = 0;
     u64 zeroes = zero_bytes(load_word(text));
     ROLLED
@@ -59,9 +66,20 @@ INLINE u64 text_length(const char *text)
     return LESSER(opaque(done + first_flagged(zeroes)), STRSIZE);
 }
 
+INLINE u64 copy_long_text(char *to, const char *from, u64 limit)
+{
+    u64 size = bpf_probe_read_kernel_str(to, at_most(limit, STRSIZE) + 1, from);
+    u64 length = at_most(size - 1, STRSIZE);
+    char *last = to + (length & ~7ULL);
+    store_word(last, first_bytes(load_word(last), length));
+    return length;
+}
+
 /* Copies at most `limit` characters, pads the last word with zeroes, and gives the length. */
 INLINE u64 copy_text(char *to, const char *from, u64 limit)
 {
+    if (SETTING(text_is_long))
+        return copy_long_text(to, from, limit);
     u64 whole_words = opaque(LESSER(limit, STRSIZE));
     u64 done = 0;
     u64 word = load_word(from);
