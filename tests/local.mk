@@ -6,6 +6,10 @@ tests/%_test: tests/%_test.c libdtracy.a $(wildcard $(srcdir)/tests/*/*.h)
 	$(AM_V_CC)$(MKDIR_P) $(@D) && $(COMPILE) -c -o $@.o $<
 	$(AM_V_CCLD)$(CC) $(AM_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ $@.o $(LDADD) $(LIBS)
 
+# See doc/kernels.md.
+check-kernels: all
+	@BUILD=$(abs_builddir) KERNELS='$(KERNELS)' $(srcdir)/tests/kernels/check $(TESTS)
+
 # See tests/bench/README.md.
 bench: all
 	@BUILD=$(abs_builddir) PYTHONPATH=$(srcdir)/tests METHODS_SCRIPT='$(METHODS_SCRIPT)' \
@@ -58,4 +62,4 @@ clean-local:
 	rm -rf lint/ fixtures/
 	find . -path './tests/*' \( -name '*_test' -o -name '*_test.o' \) -type f -delete
 
-.PHONY: bench lint format lint-format lint-shell lint-python lint-tidy
+.PHONY: bench check-kernels lint format lint-format lint-shell lint-python lint-tidy
