@@ -110,6 +110,7 @@ struct control {
     uint32_t tracer_is_slow;
     int32_t held_pid; /* the only one, or FOLLOWED_PIDS, or 0 for any */
     uint32_t released[HOLD_SLOTS];
+    uint32_t held_threads[HOLD_SLOTS]; /* the kernel's own ids, each in the slot that it selects */
 };
 
 struct cpu_state {

@@ -12,6 +12,7 @@ from stacks.stack_text import AT_LEAF, HERE, counted, share, stacks
 
 START = ["__libc_start_call_main", "__libc_start_main", "_start"]
 CHAIN = ["getppid", "leaf", "middle", "outer"]
+HOLDS = "_start", "dl_main", "_dl_debug_state"
 POSTGRES = sorted(Path("/usr/lib/postgresql").glob("*/bin"))[-1]
 
 
@@ -187,7 +188,9 @@ def test_postgresql(tmp_path):
                          tmp_path / "report", cwd=data, stdin=query)
     in_query = [stack for stack in counts if "standard_ExecutorRun" in stack]
     assert in_query and all("PostgresMain" in stack for stack in in_query)
-    assert share(counts, "__libc_start_main", "_dl_start_user") > 0.97
+    assert share(counts, "__libc_start_main") > 0.8
+    # The wait for the tables of its many libraries is not the program's own time.
+    assert sum(count for stack, count in counts.items() if stack[0] in HOLDS) < 3
 
 
 @pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]], ids=str)

@@ -72,6 +72,10 @@ static void emit_filters(struct emitter *e, label out)
         asm_call_helper(a, BPF_FUNC_get_smp_processor_id);
         emit_branch_constant(e, R0, BPF_JNE, cpu, out, R1);
     }
+    if (kind == SITE_PROFILE) {
+        asm_call(a, "is_held");
+        asm_branch_imm(a, R0, BPF_JNE, 0, out);
+    }
     if (e->needs.registers)
         emit_find_registers(e);
     if (kind == SITE_SYSCALL_RETURN) {

@@ -39,6 +39,20 @@ LOOP_BODY(wait_step, u32 step UNUSED, const struct wait *wait)
     return is_released(wait->ticket) || !tracer_is_listening();
 }
 
+INLINE u32 *slot_of(u32 thread)
+{
+    u64 slot = thread;
+    BARRIER(slot);
+    return &control()->held_threads[slot % HOLD_SLOTS];
+}
+
+/* The wait is the tracer's doing, so a profile leaves it out. */
+ROUTINE(is_held)
+{
+    u32 thread = bpf_get_current_pid_tgid();
+    return thread && READ_ONCE(*slot_of(thread)) == thread;
+}
+
 /* Tells whether the tracer has answered. */
 ROUTINE(hold_thread, u64 readable_address, u64 kind, u64 pid, u64 subject)
 {
@@ -48,9 +62,12 @@ ROUTINE(hold_thread, u64 readable_address, u64 kind, u64 pid, u64 subject)
         return 0;
     request.ticket = __sync_fetch_and_add(&control()->hold_ticket, 1) + 1;
     struct wait wait = {request.ticket, bpf_ktime_get_ns() + LONGEST_HOLD_NS, readable_address};
+    u32 thread = bpf_get_current_pid_tgid();
+    WRITE_ONCE(*slot_of(thread), thread);
     if (!bpf_ringbuf_output(requests, &request, sizeof request, BPF_RB_FORCE_WAKEUP) &&
         tracer_is_listening())
         bpf_loop(MOST_LOOP_STEPS, wait_step, &wait, 0);
+    __sync_val_compare_and_swap(slot_of(thread), thread, 0);
     if (is_released(request.ticket))
         return true;
     if (kind == REQUEST_LOAD)
