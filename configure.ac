@@ -33,5 +33,14 @@ AS_IF([test "$have_mono" != yes],
     [AC_MSG_NOTICE([no Mono module: it needs Mono's headers and sys/sdt.h])])
 AM_CONDITIONAL([HAVE_MONO], [test "$have_mono" = yes])
 
+AC_ARG_VAR([JAVA_HOME], [the JDK for the Java parts; by default, that of javac])
+AC_PATH_PROG([JAVAC], [javac], [], [${JAVA_HOME:+$JAVA_HOME/bin:}$PATH])
+AS_IF([test -n "$JAVAC"], [jdk=$(dirname "$(dirname "$(readlink -f "$JAVAC")")")])
+AS_IF([test -f "$jdk/include/jni.h"], [have_java=yes],
+    [AC_MSG_NOTICE([no Java parts: they need a JDK])])
+AC_SUBST([JAR], ["$jdk/bin/jar"])
+AC_SUBST([JNI_CFLAGS], ["-isystem $jdk/include -isystem $jdk/include/linux"])
+AM_CONDITIONAL([HAVE_JAVA], [test "$have_java" = yes])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -20,18 +20,22 @@ bench: all
 ONLY = lang providers runtime libexec scripts tests bootstrap .ci
 sources_named = $(shell cd $(srcdir) && find $(ONLY) -type f \( $(1) \) 2>/dev/null)
 c_files = $(call sources_named,-name '*.[ch]' -o -name '*.cc' -o -name '*.cpp')
+java_files = $(filter libexec/%,$(call sources_named,-name '*.java'))
 python_files = $(call sources_named,-name '*.py')
 typed_python_files = $(foreach file,$(python_files),$(if $(findstring /test_,$(file))$(findstring /fixtures/,$(file)),,$(file)))
 shell_files = $(call sources_named,-perm -u+x -exec grep -q '^.!/bin/sh' {} \; -print)
 PYTHON = /usr/bin/python3 -B
 
-lint: lint-format lint-shell lint-python lint-tidy
+lint: lint-format lint-java lint-shell lint-python lint-tidy
 
 format:
 	cd $(srcdir) && clang-format -i $(c_files)
 
 lint-format:
 	@cd $(srcdir) && echo $(c_files) | xargs -r clang-format --dry-run --Werror --ferror-limit=1
+
+lint-java:
+	@cd $(srcdir) && echo $(java_files) | xargs -r checkstyle -c .checkstyle.xml
 
 lint-shell:
 	@cd $(srcdir) && echo $(shell_files) | xargs -r shellcheck
@@ -62,4 +66,4 @@ clean-local:
 	rm -rf lint/ fixtures/
 	find . -path './tests/*' \( -name '*_test' -o -name '*_test.o' \) -type f -delete
 
-.PHONY: bench check-kernels lint format lint-format lint-shell lint-python lint-tidy
+.PHONY: bench check-kernels lint format lint-format lint-java lint-shell lint-python lint-tidy

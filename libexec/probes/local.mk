@@ -28,11 +28,36 @@ pkgconfig_DATA = libexec/probes/dtracy-probes.pc
 probeslibdir = $(libdir)
 probeslib_DATA = libexec/probes/$(probes_soname)
 
+java_binding_sources = $(addprefix libexec/probes/java/dtracy/probes/, \
+	AbstractProvider.java ArgumentName.java Blueprint.java ClassFile.java FunctionName.java \
+	Handle.java Kind.java Library.java ModuleName.java NativeProbe.java Probe.java ProbeName.java \
+	Provider.java ProviderFactory.java ProviderName.java)
+EXTRA_DIST += $(java_binding_sources) libexec/probes/java/jni.c
+
+if HAVE_JAVA
+AM_CPPFLAGS += $(JNI_CFLAGS)
+# The jar finds its library beside itself.
+javabindingdir = $(pkglibexecdir)/probes
+javabinding_DATA = libexec/probes/dtracy-probes.jar libexec/probes/libdtracy-probes-jni.so
+CLEANFILES += $(javabinding_DATA)
+
+libexec/probes/dtracy-probes.jar: $(java_binding_sources)
+	$(AM_V_GEN)$(MKDIR_P) $@.classes && $(JAVAC) --release 11 -Xlint:all -Werror -d $@.classes $^ && \
+		$(JAR) --create --file $@ -C $@.classes . && rm -r $@.classes
+
+libexec/probes/libdtracy-probes-jni.so: libexec/probes/java/jni.c $(probes_sources) $(probes_exports)
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(link_with_probes) -Wl,-Bsymbolic
+endif
+
 install-data-hook:
 	ln -sf $(probes_soname) '$(DESTDIR)$(libdir)/libdtracy-probes.so'
+if HAVE_JAVA
+	$(MKDIR_P) '$(DESTDIR)$(datadir)/java'
+	ln -sfr '$(DESTDIR)$(javabindingdir)/dtracy-probes.jar' '$(DESTDIR)$(datadir)/java/'
+endif
 
 uninstall-hook:
-	rm -f '$(DESTDIR)$(libdir)/libdtracy-probes.so'
+	rm -f '$(DESTDIR)$(libdir)/libdtracy-probes.so' '$(DESTDIR)$(datadir)/java/dtracy-probes.jar'
 
 EXTRA_DIST += $(probes_exports)
 CLEANFILES += $(probeslib_DATA) libexec/probes/libdtracy-probes.so $(pkgconfig_DATA)
