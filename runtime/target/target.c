@@ -198,7 +198,6 @@ bool target_start(struct target *target, void (*on_brink)(void *context), void *
     if (!target_is_waiting(target))
         return true;
     struct gate *gate = target->gate;
-    char byte = 0;
     VECTOR_EACH (change, &target->changes)
         send_change(target, *change);
     send_change(target, (char[]){CHANGE_DONE, '\0'});
