@@ -101,6 +101,7 @@ static const struct builtin builtins[] = {
     FUNCTION(ufunc, SYMBOL, "a", code_address, 0),
     FUNCTION(umod, MODULE, "a", code_address, 0),
     FUNCTION(uaddr, ADDRESS, "a", code_address, 0),
+    FUNCTION(__recognize, INT, "sis", recognize, ROUTINE_recognize),
     FUNCTION(__replace, STRING, "sii", routine, ROUTINE_replace),
     FUNCTION(__task_number, LONG, "ac", routine, ROUTINE_task_number),
     FUNCTION(__task_text, STRING, "ac", routine, ROUTINE_task_text),

@@ -71,6 +71,18 @@ enum file_fact {
     FILE_SYSTEM,      /* text */
 };
 
+/*
+ * recognize() gives the state after a text. Its table is a string constant of any length: the count
+ * of states, a column's number (from 1) for each other byte value, and the columns, which hold the
+ * next state for each one from AUTOMATON_START on. The two states below that are final.
+ */
+enum {
+    AUTOMATON_ACCEPTED = 1,
+    AUTOMATON_REJECTED,
+    AUTOMATON_START,
+    AUTOMATON_END = 0xff, /* the byte that stands for the end of all texts; UTF-8 has none */
+};
+
 #define ROUTINE_ACCESSES (ROUTINE_FAULTS | ROUTINE_READS_TARGET)
 
 /* X(name, parameter count, traits) */
@@ -106,6 +118,7 @@ enum file_fact {
     X(toupper, 2, ROUTINE_STATEFUL)    /* out, string */                                        \
     X(tolower, 2, ROUTINE_STATEFUL)    /* out, string */                                        \
     X(replace, 4, ROUTINE_PURE)        /* out, string, character, its replacement */            \
+    X(recognize, 3, ROUTINE_PURE)      /* table, state, string */                               \
     X(lltostr, 3, ROUTINE_FAULTS)      /* out, value, base */                                   \
     X(strtoll, 2, ROUTINE_FAULTS)      /* string, base */                                       \
     X(json, 3, ROUTINE_STATEFUL)       /* out, document, selector: or NULL */                   \

@@ -11,7 +11,7 @@
 
 enum node_kind {
     NODE_NUMBER, /* value */
-    NODE_TEXT,   /* text */
+    NODE_TEXT,   /* text, cut to strsize or to a larger `value` */
 
     NODE_VARIABLE, /* variable[operands] */
     NODE_MEMBER,   /* operand.member */

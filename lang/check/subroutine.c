@@ -169,6 +169,21 @@ const struct node *build_strtok(struct checker *checker, const struct builtin *b
     return call;
 }
 
+/* The table is not cut to strsize. */
+const struct node *build_recognize(struct checker *checker, const struct builtin *builtin,
+                                   const node_list *arguments)
+{
+    struct compiler *compiler = checker->compiler;
+    const struct node *given = arguments->items[0];
+    if (given->kind != NODE_TEXT)
+        refuse_argument(compiler, "D_PROTO_ARG", builtin->name, 0, "a string constant", given);
+    struct node *table = arena_copy(&compiler->clause_arena, given, sizeof *given);
+    table->value = (int64_t)strlen(given->text);
+    struct node *call = call_for(compiler, builtin, arguments);
+    call->operands.items[0] = table;
+    return call;
+}
+
 const struct node *bytes_at(struct compiler *compiler, const struct node *pointer, uint64_t size)
 {
     const struct type *type = type_array_of(&compiler->arena, type_integer(1, false), size);

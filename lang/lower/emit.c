@@ -213,10 +213,10 @@ void pin_temporaries(struct lowering *lowering, size_t mark)
     lowering->live.count = mark;
 }
 
-struct operand string_constant(struct lowering *lowering, const char *text)
+struct operand string_constant(struct lowering *lowering, const char *text, size_t kept)
 {
     struct compiler *compiler = lowering->compiler;
-    size_t length = strnlen(text, compiler->string.size);
+    size_t length = strnlen(text, GREATER(compiler->string.size, kept));
     const size_t *known = table_get(&compiler->constants, text, length);
     if (known)
         return reference(SPACE_CONSTANTS, (int64_t)*known);

@@ -68,7 +68,8 @@ struct operand new_string_room(struct lowering *lowering);
 void release_temporaries(struct lowering *lowering, size_t mark, struct operand kept);
 /* Keeps them to the end of the clause instead, because a pointer leads to them. */
 void pin_temporaries(struct lowering *lowering, size_t mark);
-struct operand string_constant(struct lowering *lowering, const char *text);
+/* The text is cut to strsize, or to `kept` if that is more. */
+struct operand string_constant(struct lowering *lowering, const char *text, size_t kept);
 
 /* registers.c: packs the registers, which were each made for one value. */
 void allocate_registers(struct lowering *lowering);

@@ -254,7 +254,7 @@ static struct operand lower_private(struct lowering *lowering, const struct node
     const struct node *const *operands = node->operands.items;
     switch (node->kind) {
     case NODE_TEXT:
-        return string_constant(lowering, node->text);
+        return string_constant(lowering, node->text, (size_t)node->value);
     case NODE_ADDRESS:
         return lower_address(lowering, operands[0]);
     case NODE_STORAGE:
@@ -303,7 +303,7 @@ static struct value lower_kind(struct lowering *lowering, const struct node *nod
     switch (node->kind) {
     case NODE_NUMBER:
         if (is_string(node->type) && use == USE_TEXT)
-            return word(string_constant(lowering, ""));
+            return word(string_constant(lowering, "", 0));
         return (struct value){number(node->value), .is_nullable = is_string(node->type)};
     case NODE_VARIABLE ... NODE_TARGET:
         return lower_stored(lowering, node, use);

@@ -26,6 +26,7 @@ provider php {
     probe exception__caught(uint8_t *name)
         : (string classname = copyinstr(name[3] == 0 && (name[4] & 15) == 6 ? name + 24 : name));
     probe error(string errormsg, string request_file, int lineno);
+    caution("error", "PHP 8.2 never fires it, since it loses the callback as it starts");
 };
 
 provider method:php {

@@ -4,8 +4,9 @@ provider ruby {
     program("ruby", "ruby[0-9]*");
 
     switch("method-entry", "method-return") {
-        append("RUBYOPT", "-r$libexec/ruby/method_probes.rb");
-        set("DTRACY_RUBY_PID", "$target");
+        path("RUBYLIB", "$libexec/ruby/early");
+        append("RUBYOPT", "-r$libexec/ruby/switches.rb");
+        set("DTRACY_RUBY_METHODS", "$target");
         /* RUBY_EVENT_CALL and RUBY_EVENT_RETURN */
         variable("ruby_vm_event_flags", "0x18");
         advice("methods written in Ruby need a TracePoint; have the program run "
@@ -13,7 +14,7 @@ provider ruby {
     };
     switch("cmethod-entry", "cmethod-return") {
         path("RUBYLIB", "$libexec/ruby/early");
-        append("RUBYOPT", "-r$libexec/ruby/keep_name.rb");
+        append("RUBYOPT", "-r$libexec/ruby/switches.rb");
         protects("libruby-3.1.*", "a bug in Ruby 3.1 can crash it while its cmethod probes are on");
     };
 

@@ -1,5 +1,7 @@
 #include "providers/runtimes/selection.h"
 
+#include "lang/routines.h"
+#include "providers/runtimes/automaton.h"
 #include "providers/runtimes/facts.h"
 
 #include <stdio.h>
@@ -12,15 +14,19 @@
 struct writer {
     FILE *out;
     struct arena *arena;
+    const struct filter *filter;
+    const char **automata; /* by term */
     const char *separator; /* between the parts of a class's name; NULL if classes have no names */
 };
 
-static void write_string(const struct writer *writer, const char *text)
+static const char *quoted(const struct writer *writer, const char *text)
 {
-    fputc('"', writer->out);
+    char *literal = arena_alloc(writer->arena, 4 * strlen(text) + 3);
+    char *end = stpcpy(literal, "\"");
     for (; *text; text++)
-        fprintf(writer->out, "\\%03o", (unsigned char)*text);
-    fputc('"', writer->out);
+        end += snprintf(end, 5, "\\%03o", (unsigned char)*text);
+    *end = '"';
+    return literal;
 }
 
 /* A dot serves as the separator on every runtime. */
@@ -35,17 +41,7 @@ static const char *native_name(const struct writer *writer, const char *name)
 
 static void write_equality(const struct writer *writer, const char *value, const char *text)
 {
-    fprintf(writer->out, "%s == ", value);
-    write_string(writer, text);
-}
-
-/* Where the class's last separator is, or -1. */
-static const char *last_separator(const struct writer *writer)
-{
-    char escaped[64] = "";
-    for (size_t at = 0; writer->separator[at] && 4 * at + 4 < sizeof escaped; at++)
-        snprintf(escaped + 4 * at, 5, "\\%03o", (unsigned char)writer->separator[at]);
-    return arena_printf(writer->arena, "rindex(" CLASS ", \"%s\")", escaped);
+    fprintf(writer->out, "%s == %s", value, quoted(writer, text));
 }
 
 static void write_namespace(const struct writer *writer, const char *space)
@@ -55,7 +51,8 @@ static void write_namespace(const struct writer *writer, const char *space)
             writer, arena_printf(writer->arena, "substr(" CLASS ", 0, %zu)", strlen(space)), space);
         fputs(" && ", writer->out);
     }
-    fprintf(writer->out, "%s == %ld", last_separator(writer), *space ? (long)strlen(space) : -1);
+    fprintf(writer->out, "rindex(" CLASS ", %s) == %ld", quoted(writer, writer->separator),
+            *space ? (long)strlen(space) : -1);
 }
 
 /* The full name, or the part after the namespace. */
@@ -72,8 +69,25 @@ static void write_type(const struct writer *writer, const char *name)
     fputc(')', writer->out);
 }
 
+static void write_regex(const struct writer *writer, const char *automaton)
+{
+    const char *const texts[] = {CLASS, "\":\"", METHOD,
+                                 quoted(writer, (char[]){(char)AUTOMATON_END, '\0'})};
+    const char *table = quoted(writer, automaton);
+    for (size_t at = 0; at < COUNT_OF(texts); at++)
+        fprintf(writer->out, "__recognize(%s, ", table);
+    fprintf(writer->out, "%d", AUTOMATON_START);
+    for (size_t at = 0; at < COUNT_OF(texts); at++)
+        fprintf(writer->out, ", %s)", texts[at]);
+    fprintf(writer->out, " == %d", AUTOMATON_ACCEPTED);
+}
+
 static void write_term(const struct writer *writer, const struct filter_term *term)
 {
+    if (term->kind == FILTER_REGEX) {
+        write_regex(writer, writer->automata[term - writer->filter->terms]);
+        return;
+    }
     const char *name = writer->separator ? native_name(writer, term->name) : "";
     if (term->kind == FILTER_NAMESPACE) {
         write_namespace(writer, name);
@@ -108,33 +122,32 @@ static void write_any(const struct writer *writer, const struct filter_term *ter
 static bool tests_class(const struct filter_term *term)
 {
     return term->kind == FILTER_NAMESPACE || term->kind == FILTER_TYPE ||
-           (term->kind == FILTER_METHOD && *term->name);
+           term->kind == FILTER_REGEX || (term->kind == FILTER_METHOD && *term->name);
 }
 
-/* NULL if the term can be applied. */
-static const char *obstacle_to(const struct filter_term *term, bool names_classes)
+static bool prepare_term(const struct writer *writer, size_t index, struct error *obstacle)
 {
-    switch (term->kind) {
-    case FILTER_PROGRAM:
-    case FILTER_ASSEMBLY:
-        return "it has no assemblies";
-    case FILTER_WRAPPER:
-        return "its probes do not tell which methods are wrappers";
-    case FILTER_EXCEPTION:
-        return "its exceptions are not selected; use a predicate";
-    case FILTER_REGEX:
-        return "its methods are selected in the kernel, which has no regular expressions";
-    default:
-        return tests_class(term) && !names_classes ? "its probes do not name classes" : NULL;
-    }
+    const struct filter_term *term = &writer->filter->terms[index];
+    if (term->kind == FILTER_PROGRAM || term->kind == FILTER_ASSEMBLY)
+        return fail(obstacle, "it has no assemblies");
+    if (term->kind == FILTER_WRAPPER)
+        return fail(obstacle, "its probes do not tell which methods are wrappers");
+    if (term->kind == FILTER_EXCEPTION)
+        return fail(obstacle, "its exceptions are selected by a predicate");
+    if (tests_class(term) && !writer->separator)
+        return fail(obstacle, "its probes do not name classes");
+    if (term->kind == FILTER_REGEX)
+        writer->automata[index] = automaton_for(term->name, writer->arena, obstacle);
+    return term->kind != FILTER_REGEX || writer->automata[index];
 }
 
-static void write_condition(const struct writer *writer, const struct filter *filter)
+static void write_condition(const struct writer *writer)
 {
+    const struct filter *filter = writer->filter;
     bool needs_class = false, needs_method = false;
     for (size_t at = 0; at < filter->count; at++) {
         needs_class |= tests_class(&filter->terms[at]);
-        needs_method |= *filter->terms[at].method != '\0';
+        needs_method |= *filter->terms[at].method || filter->terms[at].kind == FILTER_REGEX;
     }
     fprintf(writer->out, "%s%s", needs_class ? CLASS " = args.class, " : "",
             needs_method ? METHOD " = args.method, " : "");
@@ -154,21 +167,23 @@ const char *selection_condition(const struct filter *filter,
                                 struct error *error)
 {
     const struct fact *classes = fact_find(&definition->body, FACT_CLASSES);
-    for (const struct filter_term *term = filter->terms; term < filter->terms + filter->count;
-         term++) {
-        const char *obstacle = obstacle_to(term, classes != NULL);
-        if (obstacle) {
-            fail(error, "--methods cannot apply '%.*s' exactly on %s: %s", (int)term->length,
-                 filter->spec + term->offset,
-                 definition->module ? definition->module : "this runtime", obstacle);
-            return NULL;
-        }
+    struct writer writer = {.arena = arena,
+                            .filter = filter,
+                            .automata = ARENA_ARRAY(arena, const char *, filter->count),
+                            .separator = classes ? classes->texts.items[0] : NULL};
+    struct error obstacle;
+    for (size_t at = 0; at < filter->count; at++) {
+        if (prepare_term(&writer, at, &obstacle))
+            continue;
+        fail(error, "--methods cannot apply '%.*s' exactly on %s: %s",
+             (int)filter->terms[at].length, filter->spec + filter->terms[at].offset,
+             definition->module ? definition->module : "this runtime", obstacle.message);
+        return NULL;
     }
     char *text = NULL;
     size_t length = 0;
-    struct writer writer = {allocated(open_memstream(&text, &length)), arena,
-                            classes ? classes->texts.items[0] : NULL};
-    write_condition(&writer, filter);
+    writer.out = allocated(open_memstream(&text, &length));
+    write_condition(&writer);
     fclose(writer.out);
     const char *condition = arena_strndup(arena, allocated(text), length);
     free(text);

@@ -4,24 +4,8 @@
 #include "runtime/paths.h"
 #include "runtime/target/process.h"
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/uio.h>
-#include <unistd.h>
-
-/* What ends a path in a list of options or of folders. None of those lists has quotes. */
-static const char path_ends[] = " \t\n:,=";
-
-static const char *helper_path(const struct setting_context *context, const char *name)
-{
-    const char *path = own_path(context->arena, FOLDER_LIBEXEC, name);
-    if (!strpbrk(path, path_ends))
-        return path;
-    /* Our descriptor gives the folder another name for as long as we run. */
-    char *folder = arena_strndup(context->arena, path, strlen(path) - strlen(name));
-    int fd = open(folder, O_PATH | O_CLOEXEC);
-    return fd < 0 ? path : arena_printf(context->arena, "/proc/%d/fd/%d/%s", getpid(), fd, name);
-}
 
 static bool accept(const char **text, const char *word)
 {
@@ -37,8 +21,8 @@ static const char *expanded(const struct setting_context *context, const char *t
     for (const char *dollar; (dollar = strchr(text, '$'));) {
         const char *value = "", *rest = dollar + 1;
         if (accept(&rest, "libexec/")) {
-            size_t length = strcspn(rest, path_ends);
-            value = helper_path(context, arena_strndup(arena, rest, length));
+            size_t length = strcspn(rest, " :,='\"");
+            value = own_path(arena, FOLDER_LIBEXEC, arena_strndup(arena, rest, length));
             rest += length;
         } else if (accept(&rest, "methods")) {
             value = context->methods;
@@ -53,11 +37,24 @@ static const char *expanded(const struct setting_context *context, const char *t
     return arena_printf(arena, "%s%s", done, text);
 }
 
+static bool ends_with(const char *list, const char *item)
+{
+    if (strlen(list) < strlen(item))
+        return false;
+    const char *tail = list + strlen(list) - strlen(item);
+    return strcmp(tail, item) == 0 && (tail == list || strchr(" :", tail[-1]));
+}
+
 static void change_variable(const struct fact *fact, const struct setting_context *context)
 {
     const char *name = fact->texts.items[0];
     const char *value = expanded(context, fact->texts.items[1]);
     const char *old = target_getenv(context->target, name);
+    /* A helper's path would fall into several words. */
+    if (fact_is(fact, FACT_APPEND) && !strpbrk(fact->texts.items[1], " '\"") && strchr(value, ' '))
+        return;
+    if (old && *value && !fact_is(fact, FACT_SET) && ends_with(old, value))
+        return;
     if (old && *old && !fact_is(fact, FACT_SET))
         value = arena_printf(context->arena, "%s%c%s", old, fact_is(fact, FACT_PATH) ? ':' : ' ',
                              value);
@@ -66,7 +63,7 @@ static void change_variable(const struct fact *fact, const struct setting_contex
 
 void setting_turn_on(const struct fact *fact, const struct setting_context *context)
 {
-    bool uses_options = context->is_runtime && fact_find(fact, FACT_OPTION);
+    bool uses_options = context->takes_options && fact_find(fact, FACT_OPTION);
     VECTOR_EACH (step, &fact->facts) {
         if (uses_options && fact_is(step, FACT_OPTION))
             target_add_option(context->target, expanded(context, step->texts.items[0]));
@@ -99,7 +96,8 @@ static bool read_variable(pid_t pid, const struct site *site, const struct symbo
     return is_read;
 }
 
-static bool file_holds(pid_t pid, const char *name, const char *text)
+/* Whether one of the strings in that file of /proc starts with `start`, and holds the text. */
+static bool file_holds(pid_t pid, const char *name, const char *start, const char *text)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
@@ -108,7 +106,7 @@ static bool file_holds(pid_t pid, const char *name, const char *text)
     size_t room = 0;
     bool holds = false;
     while (file && !holds && getdelim(&word, &room, '\0', file) > 0)
-        holds = strstr(word, text) != NULL;
+        holds = strncmp(word, start, strlen(start)) == 0 && strstr(word, text);
     free(word);
     if (file)
         fclose(file);
@@ -120,8 +118,10 @@ bool setting_is_on(const struct fact *fact, pid_t pid, const struct probe *probe
 {
     /* This spares the search through a large runtime's symbols, and serves where it has none. */
     const struct fact *option = fact_find(fact, FACT_OPTION);
-    if (option && (file_holds(pid, "cmdline", option->texts.items[0]) ||
-                   file_holds(pid, "environ", option->texts.items[0])))
+    const struct fact *append = fact_find(fact, FACT_APPEND);
+    if (option &&
+        (file_holds(pid, "cmdline", option->texts.items[0], "") ||
+         (append && file_holds(pid, "environ", append->texts.items[0], append->texts.items[1]))))
         return true;
     const struct fact *variable = fact_find(fact, FACT_VARIABLE);
     const struct symbol *symbol =

@@ -7,7 +7,7 @@
 struct setting_context {
     struct arena *arena;
     struct target *target; /* still waiting */
-    bool is_runtime;       /* the command is the runtime itself, and so takes its options */
+    bool takes_options;    /* the command is the runtime itself, and its children need nothing */
     bool is_shared;        /* the target's children are traced too */
     const char *methods;
 };

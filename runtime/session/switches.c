@@ -174,8 +174,9 @@ static void turn_on(struct script *script, const struct need *need)
     struct setting_context context = {
         .arena = &script->arena,
         .target = target,
-        .is_runtime = !target_is_wrapper(target) && runs(script, need->pid, need->declaration),
-        .is_shared = need->is_shared,
+        .takes_options = !script_followed(script) && !target_is_wrapper(target) &&
+                         runs(script, need->pid, need->declaration),
+        .is_shared = need->is_shared || script_followed(script),
         .methods = script->methods ? script->methods->spec : "",
     };
     setting_turn_on(need->fact, &context);

@@ -45,7 +45,7 @@ struct target {
     struct arena arena;
     struct command command;
     struct gate *gate;
-    int channel; /* the changes wake the child; -1 once it has been started */
+    int channel;                  /* the changes wake the child; -1 once it has been started */
     VECTOR(const char *) changes; /* each is an enum change and its text */
     module_list predicted;
 };

@@ -55,6 +55,23 @@ ROUTINE(scan, u64 set, u64 first, u64 end, u64 is_member)
     return search.found;
 }
 
+LOOP_BODY(recognize_step, u32 index, struct span *span)
+{
+    u64 byte = character_at(span->from + index);
+    if (!byte || span->result < AUTOMATON_START)
+        return true;
+    u64 column = span->to + 256 + (character_at(span->to + byte) - 1) * span->size;
+    span->result = character_at(column + span->result - AUTOMATON_START);
+    return false;
+}
+
+ROUTINE(d_recognize, u64 table, u64 state, u64 string)
+{
+    struct span span = {table, string, character_at(table), state};
+    bpf_loop(STRSIZE, recognize_step, &span, 0);
+    return span.result;
+}
+
 LOOP_BODY(equal_step, u32 block, struct span *span)
 {
     u64 done = block_start(block);
