@@ -55,6 +55,15 @@ def timing(function: str) -> Row:
                                 @ = hist(nsecs - $start); $_ = delete(@start, tid); }} }}""")
 
 
+def method_provider(runtime: str, work: str, probe: str, keys: str) -> Row:
+    return Row(f"method-{runtime}", f"`method:::entry` by class and method, on {runtime}",
+               [of_bpftrace(1)], counts_every_step(r"\bstep\b"), runtime=runtime, work=work,
+               alone=True, dtrace="",
+               d="method$target:::entry { @[args.class, args.method] = count(); }",
+               bpftrace=f"""config = {{ max_strlen = 64 }}
+                            usdt:<WORKLOAD>:{probe} {{ @[{keys}] = count(); }}""")
+
+
 def profile(name: str, title: str, metric: Metric, target: Target) -> Row:
     return Row(name, f"`profile-997` with `ustack()`, no frame pointers: {title}", [target],
                prints("descend"), metric=metric, work="compute", floor="untraced", steps=50_000,
@@ -115,6 +124,11 @@ ROWS: list[Union[Row, Mean]] = [
         bpftrace="""config = { max_map_keys = 131072 }
                     usdt:<WORKLOAD>:bench:tick { @[arg0] = count(); }"""),
 
+    method_provider("java", "Calls.java", "hotspot:method__entry",
+                    "str(arg1, arg2 + 1), str(arg3, arg4 + 1)"),
+    method_provider("ruby", "calls.rb", "ruby:method__entry", "str(arg0), str(arg1)"),
+    method_provider("python", "calls.py", "python:function__entry", "str(arg0), str(arg1)"),
+    method_provider("php", "calls.php", "php:function__entry", "str(arg3), str(arg0)"),
     Row("mono-unselected", "Mono methods outside `--methods`, beside Mono without the module",
         [of_floor(1.05)], prints(r"Burst +42$"), work="Workload.cs", floor="untraced",
         mono_methods="M:Workload:Burst", steps=200_000, bursts=41, bpftrace="", dtrace="",

@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import BUILD, Process, compile_c, compile_csharp, run, start
+from harness import BUILD, TOP, Process, compile_c, compile_csharp, compile_java, run, start
 from harness.processes import Argument
 
 from .model import BPFTRACE, DTRACE, FLOOR, PER_STEP, Row, Run
@@ -21,6 +21,16 @@ TIME_LIMIT = 180
 # The kernel refuses a probe on the `lock` prefix that opens pthread_spin_lock and __nptl_free_tcb,
 # and bpftrace then attaches nothing at all. Its copy of libc has a nop there.
 LOCKED_ENTRY = re.compile(rb"\xf0(?=\xff\x0f\x75|\x0f\xba\xaf)")
+
+# For each runtime: its command, with its method probes on, and the file that holds them.
+JAVA = Path(shutil.which("java") or "java").resolve()
+RUNTIMES: dict[str, tuple[list[Argument], Path]] = {
+    "java": ([JAVA, "-XX:+DTraceMethodProbes"], JAVA.parents[1] / "lib/server/libjvm.so"),
+    "ruby": (["ruby", "-r", TOP / "libexec/ruby/switches.rb"],
+             Path("/usr/lib/x86_64-linux-gnu/libruby-3.1.so.3.1").resolve()),
+    "python": (["/usr/bin/python3"], Path("/usr/bin/python3").resolve()),
+    "php": (["/usr/bin/php"], Path("/usr/bin/php").resolve()),
+}
 
 
 class Workload:
@@ -59,6 +69,13 @@ class Trial(contextlib.ExitStack):
             workload = Workload(["mono", *module, compile_csharp(HERE / self.row.work)],
                                 {"LD_LIBRARY_PATH": str(BUILD / "libexec/mono"),
                                  "DTRACY_METHODS": self.row.mono_methods})
+        elif self.row.runtime:
+            source = HERE / self.row.work
+            program: list[Argument] = (["-cp", compile_java(source), source.stem]
+                                       if self.row.runtime == "java" else [source])
+            workload = Workload([*RUNTIMES[self.row.runtime][0], *program],
+                                {"USE_ZEND_DTRACE": "1", "DTRACY_RUBY_METHODS": "",
+                                 "PATH": os.defpath, "TRACER": self.contestant})
         else:
             workload = Workload([self.program, self.row.work],
                                 {"LD_LIBRARY_PATH": str(self.folder)})
@@ -79,7 +96,8 @@ class Trial(contextlib.ExitStack):
     def _tracer_command(self, pid: int) -> list[Argument]:
         row = self.row
         script = {BPFTRACE: row.bpftrace, DTRACE: row.dtrace}.get(self.contestant) or row.d
-        values = {"PID": pid, "WORKLOAD": self.program, "LIBC": self.libc}
+        values = {"PID": pid, "LIBC": self.libc,
+                  "WORKLOAD": RUNTIMES[row.runtime][1] if row.runtime else self.program}
         file = self.folder / "script"
         file.write_text(re.sub(r"<(PID|WORKLOAD|LIBC)>", lambda m: str(values[m[1]]), script))
         target: list[Argument] = ["-p", pid] if pid else []

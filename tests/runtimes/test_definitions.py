@@ -1,0 +1,94 @@
+"""Old names, probes that are gone, and the files that users add."""
+
+import pytest
+
+from harness import DTRACY, compile_c, dtracy, run, start, start_dtracy
+from runtimes.shops import shop
+
+DEFINITION = """provider till {
+    probe sale(char *item, int length, long cents) : (string item = copyinstr(item, length),
+                                                      long euros = cents / 100);
+    probe purchase = sale;
+    switch("sale") { set("TILL_PROBES", "1"); variable("is_on"); advice("set TILL_PROBES"); };
+};
+provider method:till {
+    classes(".");
+    probe entry = till:sale (string class = "Till", string method = item, string file = "",
+                             int line = euros);
+};"""
+
+
+@pytest.fixture
+def till(tmp_path):
+    (tmp_path / "till.d").write_bytes(b"\xef\xbb\xbf" + DEFINITION.replace("\n", "\r\n").encode())
+    return compile_c("../runtimes/fixtures/till.c")
+
+
+def test_old_ruby_names():
+    script = """ruby$target:::function-entry, ruby$target:::function-return
+            /copyinstr(arg1) == "refuse"/ { @[probename, copyinstr(arg0)] = count(); }
+        ruby$target:::object-create-start { self->class = copyinstr(arg0); }
+        ruby$target:::object-create-done /self->class == "Shop::Till"/
+            { @[probename, args.classname] = count(); }"""
+    result = dtracy("-qn", script, "-c", shop("ruby"))
+    assert result.rows == [["function-entry", "Shop::Cart", "3"],
+                           ["function-return", "Shop::Cart", "3"],
+                           ["object-create-done", "Shop::Till", "3"]]
+    assert "counts are right but not the time between" in result.stderr
+
+
+def test_old_gc_names_come_once_for_each_collection():
+    script = "ruby$target:::gc-begin, ruby$target:::gc-end { @[probename] = count(); }"
+    rows = dtracy("-qn", script, "-c", "ruby -e '500_000.times { [] }; GC.start; p GC.count'").rows
+    assert rows[1:] == [["gc-begin", rows[0][0]], ["gc-end", rows[0][0]]]
+
+
+def test_a_probe_that_is_gone_is_named():
+    script = "ruby$target:::rescue, ruby$target:::raise { @ = count(); } ruby$target:::rescue {}"
+    assert "ruby:::rescue is gone: " in dtracy("-qn", script, "-c", shop("ruby"), status=1).stderr
+    result = dtracy("-Zqn", script, "-c", shop("ruby").replace("ruby", "ruby --disable-gems", 1))
+    assert result.rows == [["3"]] and result.stderr.count("ruby:::rescue is gone") == 1
+
+
+def test_a_users_runtime(till, tmp_path):
+    script = """till$target:::purchase, till$target:::sale, method$target:::entry
+        { printf("%s\\n", probestr); }"""
+    result = dtracy("-L", tmp_path, "--methods", "M:Till:tea", "-qn", script, "-c", till)
+    assert result.stdout.split("\n")[:5] == [
+        "sale(item=tea, euros=3)", "purchase(item=tea, euros=3)",
+        "entry(class=Till, method=tea, file=, line=3)",
+        "sale(item=teapot, euros=20)", "purchase(item=teapot, euros=20)"]
+    assert "method=teapot" not in result.stdout
+
+
+def test_a_users_switch_is_detected(till, tmp_path):
+    target = start(till, "wait", ready="ready")
+    tracer = start_dtracy("-L", tmp_path, "-n", "till$target:::sale {}", "-p", target.pid)
+    assert f"will not fire in pid {target.pid}: set TILL_PROBES" in tracer.stderr
+
+
+def test_a_users_declaration_wins(tmp_path):
+    (tmp_path / "mine.d").write_text("provider php { probe exception__thrown(string what); };")
+    script = "php$target:::exception-thrown { @[args.what] = count(); }"
+    assert dtracy("-L", tmp_path, "-qn", script, "-c", shop("php")).rows == [["RangeException", "3"]]
+
+
+def test_a_script_without_static_probes_opens_no_runtimes_file():
+    calls = run("strace", "-e", "trace=openat", DTRACY, "-en", "BEGIN, syscall::read:entry {}",
+                env={"ASAN_OPTIONS": "detect_leaks=0"}).stderr
+    assert "openat" in calls and "runtimes" not in calls.replace(str(DTRACY.parents[1]), "")
+
+
+@pytest.mark.parametrize("body, message", [
+    ('colour("red");', "colour() is not a fact that dtracy knows"),
+    ('gone("x");', "gone() needs more strings"),
+    ('set("A", "B");', "set() belongs inside a switch"),
+    ('switch("x") { late(); };', "late() does not belong inside a switch"),
+    ("late(3);", "late() takes strings"),
+    ("probe a = b;", "probe shop:b is not declared"),
+    ("probe a = a;", "probe shop:a is not declared"),
+    ("probe a(); probe b, a();", "probe shop:a is declared twice"),
+])
+def test_faults_have_a_place(body, message):
+    result = dtracy("-es", "-", stdin=f"provider shop {{\n{body}\n}};\nBEGIN {{}}", status=1)
+    assert message in result.stderr and "2" in result.stderr and "^" in result.stderr

@@ -1,0 +1,112 @@
+"""What -c turns on, and what is said of a running process."""
+
+import shlex
+import shutil
+
+import pytest
+
+from harness import DTRACY, TOP, dtracy, run, start, start_dtracy
+from runtimes.shops import CART, shop
+
+REFUSALS = 'method$target:::entry /args.method == "refuse"/ { @ = count(); }'
+SETTINGS = ("JAVA_TOOL_OPTIONS", "RUBY", "USE_ZEND_DTRACE")
+
+
+def settings_in(output):
+    return dict(line.split("=", 1) for line in output.splitlines() if line.startswith(SETTINGS))
+
+
+@pytest.mark.parametrize("probes, expected", [
+    ("hotspot$target:::gc-begin", {}),
+    ("php$target:::request-startup, ruby$target:::raise, python$target:::function-entry", {}),
+    ("php$target:::execute-entry", {"USE_ZEND_DTRACE": "1"}),
+    ("hotspot$target:::object-alloc, hotspot$target:::monitor-*, hotspot$target:::monitor-wait",
+     {"JAVA_TOOL_OPTIONS": "-XX:+DTraceAllocProbes -XX:+DTraceMonitorProbes"}),
+])
+def test_only_the_needed_switches_are_set(probes, expected):
+    assert settings_in(dtracy("-Zqn", f"{probes} {{}}", "-c", "env").stdout) == expected
+
+
+def test_the_users_settings_stay():
+    own = {"JAVA_TOOL_OPTIONS": "-Xmx64m", "RUBYOPT": "-w", "RUBYLIB": "/lib/of/mine"}
+    settings = settings_in(dtracy("-Zqn", REFUSALS, "-c", "env", env=own).stdout)
+    assert settings["JAVA_TOOL_OPTIONS"] == "-Xmx64m -XX:+DTraceMethodProbes"
+    assert settings["RUBYOPT"].startswith("-w -r")
+    assert settings["RUBYLIB"].startswith("/lib/of/mine:")
+
+
+def test_a_runtime_gets_no_other_runtimes_switches():
+    command = "php -r 'passthru(\"env\");'"
+    assert settings_in(dtracy("-qn", REFUSALS, "-c", command).stdout) == {"USE_ZEND_DTRACE": "1"}
+
+
+def test_java_itself_announces_nothing():
+    result = dtracy("-qn", REFUSALS, "-c", shop("java"))
+    assert (result.rows, result.stderr) == ([["3"]], "")
+
+
+@pytest.mark.parametrize("flags, child", [([], "0"), (["--follow"], "1")])
+def test_a_child_of_ruby_is_slowed_only_if_traced(flags, child, tmp_path):
+    program = tmp_path / "hooks.rb"
+    program.write_text("p TracePoint.stat.values[0][0]; $stdout.flush\n"
+                       "system('ruby', __FILE__, 'child') if ARGV.empty?\n")
+    assert dtracy(*flags, "-qn", REFUSALS, "-c", f"ruby {program}").rows == [["1"], [child]]
+
+
+@pytest.mark.parametrize("prefix", ["env RUBYLIB=/nowhere ruby", "ruby --disable-gems"])
+def test_ruby_without_the_stand_in_for_rubygems(prefix):
+    assert dtracy("-qn", REFUSALS, "-c", shop("ruby").replace("ruby", prefix, 1)).rows == [["3"]]
+
+
+def test_a_prefix_with_a_space_in_its_name(tmp_path):
+    prefix = tmp_path / "my tools"
+    shutil.copytree(TOP / "providers/runtimes", prefix / "share/dtracy/runtimes")
+    shutil.copytree(TOP / "libexec/ruby", prefix / "libexec/dtracy/ruby")
+    (prefix / "bin").mkdir()
+    assert run(shutil.copy(DTRACY, prefix / "bin"), "-qn", REFUSALS, "-c", shop("ruby")).rows == [["3"]]
+
+
+def attach(command, script, env=None):
+    target = start(*shlex.split(command), "wait", ready="ready", env=env)
+    tracer = start_dtracy("-n", script, "-p", target.pid)
+    target.send()
+    target.wait()
+    return tracer.wait()
+
+
+@pytest.mark.parametrize("runtime, advice", [
+    ("java", "-XX:+DTraceMethodProbes"), ("ruby", "TracePoint"), ("php", "USE_ZEND_DTRACE=1")])
+def test_a_switch_that_is_off_is_named(runtime, advice):
+    result = attach(shop(runtime), REFUSALS)
+    assert result.rows == []
+    assert len(result.stderr.splitlines()) == 1
+    assert "method:::entry will not fire in pid" in result.stderr and advice in result.stderr
+
+
+@pytest.mark.parametrize("runtime, env", [
+    ("java", {"JAVA_TOOL_OPTIONS": "-XX:+ExtendedDTraceProbes"}),
+    ("ruby", {"RUBYOPT": f"-r{TOP}/libexec/ruby/switches.rb", "DTRACY_RUBY_METHODS": ""}),
+    ("php", {"USE_ZEND_DTRACE": "1"})])
+def test_a_switch_that_is_on_is_not(runtime, env):
+    result = attach(shop(runtime), REFUSALS, env)
+    assert (result.rows, result.stderr) == ([["3"]], "")
+
+
+def test_running_python_threads_need_no_switch():
+    script = 'method$target:::entry /args.method == "put"/ { @[args.class] = count(); }'
+    result = attach(shop("python"), script)
+    assert (result.rows, result.stderr) == ([[CART["python"], "1000"]], "")
+
+
+def test_ruby_survives_its_cmethod_probes():
+    program = "GC.start; junk = (1..20_000).map(&:to_s); 100.times { -> {} }"
+    script = """ruby$target:::cmethod-entry /args.sourcefile == "-e" && args.methodname == "lambda"/
+        { @[args.classname] = count(); }"""
+    assert dtracy("-qn", script, "-c", f"ruby -e '{program}'").rows == [
+        ["RubyVM::FrozenCore", "100"]]
+
+
+def test_a_running_ruby_is_spared_its_cmethod_probes():
+    target = start(*shop("ruby").split(), "wait", ready="ready")
+    result = dtracy("-n", "ruby$target:::cmethod-entry {}", "-p", target.pid, status=1)
+    assert "can crash" in result.stderr and "-w" in result.stderr
