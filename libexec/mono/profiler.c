@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+unsigned dtracy_mono_features;
+
 static void ignore_aot_images(MonoProfiler *profiler)
 {
     if (!atomic_exchange(&profiler->ignores_aot_images, true))
@@ -59,9 +61,9 @@ static void on_code(MonoProfiler *profiler, const mono_byte *code, uint64_t size
 static void turn_on(MonoProfiler *profiler, enum feature feature)
 {
     MonoProfilerHandle handle = profiler->handle;
-    if (profiler->has[feature])
+    if (dtracy_mono_features & 1U << feature)
         return;
-    profiler->has[feature] = true;
+    dtracy_mono_features |= 1U << feature;
     if (feature == FEATURE_METHODS) {
         mono_profiler_set_assembly_loading_callback(handle, on_assembly);
         events_watch_methods(handle);

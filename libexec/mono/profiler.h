@@ -22,7 +22,6 @@ enum feature {
 struct _MonoProfiler {
     MonoProfilerHandle handle;
     struct names names;
-    bool has[FEATURE_COUNT];
     atomic_bool has_corlib, ignores_aot_images;
     int perf_map;
 };
@@ -33,6 +32,9 @@ void events_watch_allocations(MonoProfilerHandle handle);
 void events_watch_jit(MonoProfilerHandle handle);
 /* Exceptions, collections, locks and threads: rare or slow enough to be always there. */
 void events_watch_the_rest(MonoProfilerHandle handle);
+
+/* A bit for each feature that is on. The tracer reads it, to tell why a probe is silent. */
+__attribute__((visibility("default"))) extern unsigned dtracy_mono_features;
 
 /* Mono calls it for each --profile=dtracy[:FEATURE,...], before it loads any assembly. */
 __attribute__((visibility("default"))) void mono_profiler_init_dtracy(const char *description);
