@@ -184,4 +184,5 @@ struct program {
     VECTOR(char) constants; /* SPACE_CONSTANTS, with 8 zero bytes after the last string */
     uint32_t globals_size;
     uint32_t locals_size;
+    bool looks_at_code; /* it takes stacks, or names addresses */
 };

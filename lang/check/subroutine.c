@@ -233,6 +233,7 @@ static const struct node *new_stack(struct compiler *compiler, int64_t frames, b
     struct type *type = ARENA_NEW(&compiler->arena, struct type);
     *type = (struct type){
         .kind = TYPE_STACK, .name = "stack", .size = STACK_ROOM((uint64_t)frames), .alignment = 8};
+    compiler->program.looks_at_code = true;
     return new_call(compiler, ROUTINE_ustack, type, new_number(compiler, frames, type_int()),
                     new_number(compiler, has_java, type_int()));
 }
@@ -289,6 +290,7 @@ const struct node *build_caller(struct checker *checker, UNUSED const struct bui
 const struct node *new_code_address(struct compiler *compiler, enum builtin_result result,
                                     const struct node *address)
 {
+    compiler->program.looks_at_code = true;
     return new_call(compiler, ROUTINE_uaddress, result_type(compiler, result), address, NULL);
 }
 

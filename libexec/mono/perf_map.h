@@ -9,7 +9,8 @@
  */
 #define PERF_MAP_MARK "0 0 for dtracy "
 
-/* Always a new file, and never through a link. Gives its descriptor, or -1 if there is to be none. */
+/* Always a new file, and never through a link. Gives its descriptor, or -1 if there is to be none.
+ */
 int perf_map_create(void);
 /* The name is `owner:name`, or without an owner just `name`. Threads may call it at once. */
 void perf_map_add(int map, const void *code, size_t size, const char *owner, const char *name);

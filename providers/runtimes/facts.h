@@ -7,6 +7,7 @@
 #define FACTS(X)                          \
     X(LATE, "late", false, 0, 1)          \
     X(PROGRAM, "program", false, 1, 99)   \
+    X(HELPER, "helper", false, 1, 1)      \
     X(GONE, "gone", false, 2, 2)          \
     X(CAUTION, "caution", false, 2, 2)    \
     X(CLASSES, "classes", false, 1, 1)    \
@@ -20,6 +21,9 @@
     X(PROTECTS, "protects", true, 2, 2)   \
     X(VARIABLE, "variable", true, 1, 2)   \
     X(ADVICE, "advice", true, 1, 1)
+
+/* What a switch names in place of a probe, if stacks need it. */
+#define STACKS_PROBE "ustack()"
 
 enum fact_kind {
 #define X(name, word, is_inner, least, most) FACT_##name,

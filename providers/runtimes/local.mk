@@ -9,6 +9,7 @@ runtimesdir = $(pkgdatadir)/runtimes
 dist_runtimes_DATA = \
 	providers/runtimes/hotspot.d \
 	providers/runtimes/hotspot_jni.d \
+	providers/runtimes/mono.d \
 	providers/runtimes/php.d \
 	providers/runtimes/postgresql.d \
 	providers/runtimes/python.d \

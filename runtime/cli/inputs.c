@@ -157,19 +157,20 @@ static bool parse_if_needed(struct script *script, const char **path, struct err
     return is_fine;
 }
 
-bool inputs_parse_runtimes(struct script *script, struct error *error)
+bool inputs_parse_runtimes(struct script *script, string_list *paths, struct error *error)
 {
     if (!runtimes_are_needed(script))
         return true;
     struct arena *arena = &script->arena;
-    string_list paths = {0};
-    list_d_files(own_path(arena, FOLDER_SETTINGS, "runtimes"), arena, &paths);
-    list_d_files(own_path(arena, FOLDER_RUNTIMES, ""), arena, &paths);
+    if (!paths->count) {
+        list_d_files(own_path(arena, FOLDER_SETTINGS, "runtimes"), arena, paths);
+        list_d_files(own_path(arena, FOLDER_RUNTIMES, ""), arena, paths);
+    }
     /* One file's probes may stand for those of another. */
     size_t clause_count = script->program->clauses.count;
     for (size_t known = SIZE_MAX; known != script->program->providers.count;) {
         known = script->program->providers.count;
-        VECTOR_EACH (path, &paths)
+        VECTOR_EACH (path, paths)
             if (*path && !parse_if_needed(script, path, error))
                 return false;
     }

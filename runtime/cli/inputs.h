@@ -9,8 +9,11 @@ bool inputs_parse_libraries(struct script *script, const struct arguments *argum
                             struct error *error);
 bool inputs_parse(struct script *script, const struct arguments *arguments,
                   const struct flagged_text *input, struct error *error);
-/* After all others: the runtimes' files that the script's descriptions can need. */
-bool inputs_parse_runtimes(struct script *script, struct error *error);
+/*
+ * After all others: the runtimes' files that the script can need, as far as is known. `paths`
+ * starts as {0}, and keeps track for a later call.
+ */
+bool inputs_parse_runtimes(struct script *script, string_list *paths, struct error *error);
 
 typedef VECTOR(char) text_buffer;
 

@@ -1,4 +1,5 @@
 #include "config.h"
+#include "providers/runtimes/facts.h"
 #include "runtime/cli/generation.h"
 #include "runtime/cli/inputs.h"
 #include "runtime/cli/listing.h"
@@ -75,9 +76,13 @@ static bool open_script(struct command *command, struct error *error)
             return false;
         command->first_clauses[i + 1] = script->program->clauses.count;
     }
-    return inputs_parse_runtimes(script, error) &&
+    string_list runtimes = {0};
+    return inputs_parse_runtimes(script, &runtimes, error) &&
            runtimes_prepare(script, arguments->mode != MODE_LIST, error) &&
-           script_survey(script, error) && compiler_check(script->compiler, error);
+           script_survey(script, error) && switches_expect_helpers(script, error) &&
+           compiler_check(script->compiler, error) &&
+           (!runtimes_serve_stacks(script) || (inputs_parse_runtimes(script, &runtimes, error) &&
+                                               facts_check(script->compiler, error)));
 }
 
 static void report_matches(const struct command *command)

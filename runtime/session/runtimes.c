@@ -7,13 +7,18 @@
 #include <ctype.h>
 #include <string.h>
 
+bool runtimes_serve_stacks(const struct script *script)
+{
+    return script->program->looks_at_code && script->targets.count;
+}
+
 bool runtimes_are_needed(const struct script *script)
 {
     VECTOR_EACH (clause, &script->program->clauses)
         VECTOR_EACH (description, &(*clause)->descriptions)
             if (catalog_reaches_static(description))
                 return true;
-    return script->program->providers.count != 0;
+    return script->program->providers.count || runtimes_serve_stacks(script);
 }
 
 static bool needs_provider(const struct program *program, const char *name)
@@ -30,7 +35,9 @@ static bool needs_provider(const struct program *program, const char *name)
 
 bool runtimes_need_text(const struct script *script, const char *text, size_t length)
 {
-    static const char keyword[] = "provider";
+    static const char keyword[] = "provider", stacks[] = "\"" STACKS_PROBE "\"";
+    if (runtimes_serve_stacks(script) && memmem(text, length, stacks, strlen(stacks)))
+        return true;
     const char *end = text + length;
     while ((text = memmem(text, (size_t)(end - text), keyword, strlen(keyword)))) {
         for (text += strlen(keyword); text < end && isspace((unsigned char)*text);)

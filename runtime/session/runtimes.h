@@ -3,7 +3,9 @@
 
 #include "runtime/session/script.h"
 
-/* Whether a description can match a static probe at all. */
+/* Known after checking: whether a target's runtime may need a switch for the script's stacks. */
+bool runtimes_serve_stacks(const struct script *script);
+/* Whether that holds, or a description can match a static probe at all. */
 bool runtimes_are_needed(const struct script *script);
 /* Whether the text of a runtime's file defines a provider that the script can need. */
 bool runtimes_need_text(const struct script *script, const char *text, size_t length);

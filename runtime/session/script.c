@@ -1,6 +1,7 @@
 #include "runtime/session/script.h"
 
 #include "providers/runtimes/facts.h"
+#include "runtime/session/leftovers.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -75,6 +76,8 @@ void script_free(struct script *script)
         return;
     VECTOR_EACH (target, &script->targets)
         target_free(*target);
+    if (script->has_leftovers)
+        leftovers_remove();
     VECTOR_FREE(&script->targets);
     VECTOR_FREE(&script->pids);
     VECTOR_FREE(&script->modules);

@@ -19,6 +19,7 @@ struct script {
     struct object_cache *objects;
     struct kernel_types *kernel_types;
     struct filter *methods; /* from --methods, with its text in `spec`; or NULL */
+    bool has_leftovers;     /* a command may write maps in /tmp for us */
 
     /* What the descriptions reach; known after script_survey(). */
     pid_list pids;       /* the processes that they single out */

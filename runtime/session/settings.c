@@ -6,6 +6,7 @@
 
 #include <string.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 static bool accept(const char **text, const char *word)
 {
@@ -14,7 +15,7 @@ static bool accept(const char **text, const char *word)
     return is_there;
 }
 
-static const char *expanded(const struct setting_context *context, const char *text)
+const char *setting_expand(const struct setting_context *context, const char *text)
 {
     struct arena *arena = context->arena;
     const char *done = "";
@@ -26,9 +27,11 @@ static const char *expanded(const struct setting_context *context, const char *t
             rest += length;
         } else if (accept(&rest, "methods")) {
             value = context->methods;
+        } else if (accept(&rest, "pid")) {
+            value = arena_printf(arena, "%d", getpid());
         } else if (!accept(&rest, "target")) {
             value = "$";
-        } else if (!context->is_shared) {
+        } else if (!context->is_shared && context->target) {
             value = arena_printf(arena, "%d", target_pid(context->target));
         }
         done = arena_printf(arena, "%s%.*s%s", done, (int)(dollar - text), text, value);
@@ -48,7 +51,7 @@ static bool ends_with(const char *list, const char *item)
 static void change_variable(const struct fact *fact, const struct setting_context *context)
 {
     const char *name = fact->texts.items[0];
-    const char *value = expanded(context, fact->texts.items[1]);
+    const char *value = setting_expand(context, fact->texts.items[1]);
     const char *old = target_getenv(context->target, name);
     /* A helper's path would fall into several words. */
     if (fact_is(fact, FACT_APPEND) && !strpbrk(fact->texts.items[1], " '\"") && strchr(value, ' '))
@@ -66,7 +69,7 @@ void setting_turn_on(const struct fact *fact, const struct setting_context *cont
     bool uses_options = context->takes_options && fact_find(fact, FACT_OPTION);
     VECTOR_EACH (step, &fact->facts) {
         if (uses_options && fact_is(step, FACT_OPTION))
-            target_add_option(context->target, expanded(context, step->texts.items[0]));
+            target_add_option(context->target, setting_expand(context, step->texts.items[0]));
         if (fact_is(step, FACT_SET) || fact_is(step, FACT_PATH) ||
             (!uses_options && fact_is(step, FACT_APPEND)))
             change_variable(step, context);
@@ -96,7 +99,8 @@ static bool read_variable(pid_t pid, const struct site *site, const struct symbo
     return is_read;
 }
 
-/* Whether one of the strings in that file of /proc starts with `start`, and holds the text. */
+/* Whether a string in that file of /proc starts with `start`, and holds the text or else no more.
+ */
 static bool file_holds(pid_t pid, const char *name, const char *start, const char *text)
 {
     char path[64];
@@ -106,7 +110,8 @@ static bool file_holds(pid_t pid, const char *name, const char *start, const cha
     size_t room = 0;
     bool holds = false;
     while (file && !holds && getdelim(&word, &room, '\0', file) > 0)
-        holds = strncmp(word, start, strlen(start)) == 0 && strstr(word, text);
+        holds = strncmp(word, start, strlen(start)) == 0 &&
+                (text ? strstr(word, text) != NULL : !word[strlen(start)]);
     free(word);
     if (file)
         fclose(file);
@@ -131,4 +136,21 @@ bool setting_is_on(const struct fact *fact, pid_t pid, const struct probe *probe
         return !option;
     bool has_mask = variable->texts.count > 1;
     return (has_mask ? value & strtoull(variable->texts.items[1], NULL, 0) : value) != 0;
+}
+
+bool setting_check_methods(const struct fact *fact, pid_t pid,
+                           const struct setting_context *context, struct error *error)
+{
+    VECTOR_EACH (step, &fact->facts) {
+        if (!fact_is(step, FACT_SET) || strcmp(step->texts.items[1], "$methods") != 0)
+            continue;
+        const char *name = step->texts.items[0];
+        const char *entry = arena_printf(context->arena, "%s=%s", name, context->methods);
+        if (!file_holds(pid, "environ", entry, NULL))
+            return fail(error,
+                        "pid %d chose its methods when it started: leave out --methods, or start "
+                        "it with %s='%s' in its environment",
+                        pid, name, context->methods);
+    }
+    return true;
 }

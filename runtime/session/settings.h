@@ -6,14 +6,20 @@
 
 struct setting_context {
     struct arena *arena;
-    struct target *target; /* still waiting */
+    struct target *target; /* still waiting, or NULL */
     bool takes_options;    /* the command is the runtime itself, and its children need nothing */
     bool is_shared;        /* the target's children are traced too */
     const char *methods;
 };
+
+/* Replaces $libexec and the like. */
+const char *setting_expand(const struct setting_context *context, const char *text);
 
 void setting_turn_on(const struct fact *fact, const struct setting_context *context);
 
 /* The probe is one that needs the switch. */
 bool setting_is_on(const struct fact *fact, pid_t pid, const struct probe *probe,
                    struct object_cache *objects);
+/* Fails if the switch hands --methods to the runtime, and the running process has another spec. */
+bool setting_check_methods(const struct fact *fact, pid_t pid,
+                           const struct setting_context *context, struct error *error);

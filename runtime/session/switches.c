@@ -1,9 +1,13 @@
 #include "runtime/session/switches.h"
 
 #include "providers/runtimes/facts.h"
+#include "runtime/paths.h"
+#include "runtime/session/runtimes.h"
 #include "runtime/session/settings.h"
+#include "runtime/symbols/identity.h"
 
 #include <string.h>
+#include <unistd.h>
 
 /* A switch that one process must have on. */
 struct need {
@@ -12,6 +16,7 @@ struct need {
     const struct probe *probe;                   /* or NULL if the process has not loaded it */
     pid_t pid;
     bool is_shared; /* the script traces that probe in other processes too */
+    bool is_for_stacks;
 };
 
 typedef VECTOR(struct need) need_list;
@@ -19,7 +24,8 @@ typedef VECTOR(struct need) need_list;
 static void add_needs(const struct program *program, struct need added, need_list *needs)
 {
     FACT_EACH (fact, program, noted_provider(added.declaration), FACT_SWITCH) {
-        bool is_new = fact_names(fact, noted_name(added.declaration));
+        bool is_new =
+            fact_names(fact, added.is_for_stacks ? STACKS_PROBE : noted_name(added.declaration));
         for (size_t at = 0; is_new && at < needs->count; at++) {
             struct need *known = &needs->items[at];
             is_new = known->fact != fact || known->pid != added.pid;
@@ -130,9 +136,10 @@ static bool find_needs(struct script *script, const struct probe_description *de
             continue;
         VECTOR_EACH (probe, &program->declarations)
             if (declares(*probe, sighting->probe))
-                add_needs(program,
-                          (struct need){NULL, *probe, sighting->probe, sighting->pid, is_shared},
-                          needs);
+                add_needs(
+                    program,
+                    (struct need){NULL, *probe, sighting->probe, sighting->pid, is_shared, false},
+                    needs);
     }
     VECTOR_EACH (target, &script->targets) {
         struct need need = {.pid = target_pid(*target), .is_shared = is_shared};
@@ -144,10 +151,47 @@ static bool find_needs(struct script *script, const struct probe_description *de
     return is_fine;
 }
 
+/* A wrapper may run any runtime; other commands are left as they are. */
+static void find_stack_needs(struct script *script, struct target *target, need_list *needs)
+{
+    pid_t pid = target_pid(target);
+    VECTOR_EACH (probe, &script->program->declarations)
+        if (!(*probe)->source_name &&
+            (runs(script, pid, *probe) || (target_is_waiting(target) && target_is_wrapper(target))))
+            add_needs(script->program, (struct need){NULL, *probe, NULL, pid, false, true}, needs);
+}
+
+static bool keeps_perf_map(pid_t pid)
+{
+    struct identity identity;
+    if (!identity_read(pid, &identity))
+        return false;
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/root/tmp/perf-%d.map", pid, identity.own_pid);
+    return access(path, F_OK) == 0;
+}
+
+static struct setting_context context_of(struct script *script, const struct need *need)
+{
+    struct target *target =
+        script_is_waiting(script, need->pid) ? script_target(script, need->pid) : NULL;
+    return (struct setting_context){
+        .arena = &script->arena,
+        .target = target,
+        .takes_options = target && !script_followed(script) && !target_is_wrapper(target) &&
+                         runs(script, need->pid, need->declaration),
+        .is_shared = need->is_shared || script_followed(script),
+        .methods = script->methods ? script->methods->spec : "",
+    };
+}
+
 static bool is_off(struct script *script, const struct need *need)
 {
-    return fact_find(need->fact, FACT_ADVICE) && !script_is_waiting(script, need->pid) &&
-           !(need->probe && setting_is_on(need->fact, need->pid, need->probe, script->objects));
+    if (!fact_find(need->fact, FACT_ADVICE) || script_is_waiting(script, need->pid))
+        return false;
+    if (need->is_for_stacks)
+        return !keeps_perf_map(need->pid);
+    return !(need->probe && setting_is_on(need->fact, need->pid, need->probe, script->objects));
 }
 
 /* One line for each switch, however many processes have it off. */
@@ -161,25 +205,27 @@ static void report_off(struct script *script, need_list *needs, struct need *fir
             need->fact = NULL;
         }
     }
-    fprintf(stderr, "dtracy: %s:::%s will not fire in pid %d", first->declaration->provider,
-            first->declaration->name, first->pid);
+    if (first->is_for_stacks)
+        fprintf(stderr, "dtracy: stacks will lack the names of methods in pid %d", first->pid);
+    else
+        fprintf(stderr, "dtracy: %s:::%s will not fire in pid %d", first->declaration->provider,
+                first->declaration->name, first->pid);
     if (others)
         fprintf(stderr, " and %zu more", others);
-    fprintf(stderr, ": %s\n", fact_find(fact, FACT_ADVICE)->texts.items[0]);
+    struct setting_context context = context_of(script, first);
+    fprintf(stderr, ": %s\n",
+            setting_expand(&context, fact_find(fact, FACT_ADVICE)->texts.items[0]));
 }
 
-static void turn_on(struct script *script, const struct need *need)
+static bool meet(struct script *script, const struct need *need, struct error *error)
 {
-    struct target *target = script_target(script, need->pid);
-    struct setting_context context = {
-        .arena = &script->arena,
-        .target = target,
-        .takes_options = !script_followed(script) && !target_is_wrapper(target) &&
-                         runs(script, need->pid, need->declaration),
-        .is_shared = need->is_shared || script_followed(script),
-        .methods = script->methods ? script->methods->spec : "",
-    };
+    struct setting_context context = context_of(script, need);
+    if (!context.target)
+        return !script->methods || !need->probe ||
+               setting_check_methods(need->fact, need->pid, &context, error);
     setting_turn_on(need->fact, &context);
+    script->has_leftovers |= need->is_for_stacks;
+    return true;
 }
 
 bool switches_apply(struct script *script, struct error *error)
@@ -189,12 +235,41 @@ bool switches_apply(struct script *script, struct error *error)
     VECTOR_EACH (clause, &script->program->clauses)
         VECTOR_EACH (description, &(*clause)->descriptions)
             is_fine = is_fine && find_needs(script, description, &needs, error);
+    VECTOR_EACH (target, &script->targets)
+        if (runtimes_serve_stacks(script))
+            find_stack_needs(script, *target, &needs);
     VECTOR_EACH (need, &needs)
-        if (is_fine && script_is_waiting(script, need->pid))
-            turn_on(script, need);
+        is_fine = is_fine && meet(script, need, error);
     VECTOR_EACH (need, &needs)
         if (is_fine && need->fact && is_off(script, need))
             report_off(script, &needs, need);
     VECTOR_FREE(&needs);
     return is_fine;
+}
+
+static bool expect_helper(struct script *script, const struct provider_definition *definition,
+                          pid_t pid, struct error *error)
+{
+    const struct fact *helper = fact_find(&definition->body, FACT_HELPER);
+    const struct object *executable = find_module(script, pid, NULL);
+    if (!helper || !executable || !script_is_waiting(script, pid) ||
+        !is_runtime(script->program, definition->name, object_name(executable)))
+        return true;
+    const char *path = own_path(&script->arena, FOLDER_LIBEXEC, helper->texts.items[0]);
+    if (access(path, F_OK) != 0)
+        return fail(error, "this dtracy was built without the probes for %s: there is no %s",
+                    definition->name, path);
+    const struct object *object = object_open(script->objects, path, path, error);
+    if (object)
+        VECTOR_PUSH(&script->modules, (struct module){pid, object, false});
+    return object != NULL;
+}
+
+bool switches_expect_helpers(struct script *script, struct error *error)
+{
+    VECTOR_EACH (pid, &script->pids)
+        VECTOR_EACH (definition, &script->program->providers)
+            if (!expect_helper(script, *definition, *pid, error))
+                return false;
+    return true;
 }
