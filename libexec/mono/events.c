@@ -4,6 +4,7 @@
 #include "libexec/mono/profiler.h"
 
 #include <mono/metadata/appdomain.h>
+#include <mono/metadata/loader.h>
 #include <mono/metadata/object.h>
 #include <mono/utils/mono-publib.h>
 
@@ -145,6 +146,15 @@ static char *message_of(MonoObject *exception)
     return message ? mono_string_to_utf8(message) : NULL;
 }
 
+static mono_bool stop_at_managed(MonoMethod *method, UNUSED int32_t native_offset,
+                                 UNUSED int32_t il_offset, mono_bool is_managed, void *found)
+{
+    if (is_managed)
+        *(MonoMethod **)found = method;
+    return is_managed;
+}
+
+/* A stack lacks the method that throws, since Mono's trampoline there keeps no frame pointer. */
 static void throw(MonoProfiler * profiler, MonoObject *exception)
 {
     if (!IS_TRACED(exception__throw))
@@ -153,7 +163,11 @@ static void throw(MonoProfiler * profiler, MonoObject *exception)
     if (!name->is_selected)
         return;
     char *message = message_of(exception);
-    FIRE(exception__throw, name_class(name), message ? message : "");
+    MonoMethod *method = NULL;
+    mono_stack_walk_no_il(stop_at_managed, &method);
+    const struct name *thrower = method ? names_of_method(&profiler->names, method) : NULL;
+    FIRE(exception__throw, name_class(name), message ? message : "",
+         thrower ? name_class(thrower) : "", thrower ? name_method(thrower) : "");
     mono_free(message);
 }
 

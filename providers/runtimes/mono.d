@@ -49,7 +49,7 @@ provider mono {
         : (string class, string method, string file, int line,
            string how = ending == 0 ? "return" : ending == 1 ? "exception" : "tail-call");
 
-    probe exception__throw(string class, string message);
+    probe exception__throw(string class, string message, string thrower_class, string thrower_method);
     probe object__alloc(string class, size_t size);
 
     /* `generation` is 0 for the nursery, and 1 for the whole heap. */

@@ -151,13 +151,28 @@ static bool find_needs(struct script *script, const struct probe_description *de
     return is_fine;
 }
 
+/* The survey passes over a target that no description singles out. */
+static const char *executable_name(struct script *script, pid_t pid)
+{
+    module_list modules = {0};
+    struct error ignored;
+    const char *name = NULL;
+    script_read_modules(script, pid, &modules, &ignored);
+    VECTOR_EACH (module, &modules)
+        name = module->is_executable ? object_name(module->object) : name;
+    VECTOR_FREE(&modules);
+    return name;
+}
+
 /* A wrapper may run any runtime; other commands are left as they are. */
 static void find_stack_needs(struct script *script, struct target *target, need_list *needs)
 {
     pid_t pid = target_pid(target);
+    const char *name = executable_name(script, pid);
+    bool is_wrapper = target_is_waiting(target) && target_is_wrapper(target);
     VECTOR_EACH (probe, &script->program->declarations)
         if (!(*probe)->source_name &&
-            (runs(script, pid, *probe) || (target_is_waiting(target) && target_is_wrapper(target))))
+            (is_wrapper || is_runtime(script->program, (*probe)->provider, name)))
             add_needs(script->program, (struct need){NULL, *probe, NULL, pid, false, true}, needs);
 }
 
