@@ -6,6 +6,7 @@ libdtracy_a_SOURCES += \
 	providers/elf/internal.h \
 	providers/elf/object.c providers/object.h \
 	providers/elf/symbols.c \
+	providers/elf/transient.c \
 	providers/explain.c \
 	providers/file.c providers/file.h \
 	providers/filter.c \

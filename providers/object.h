@@ -5,6 +5,7 @@
 #pragma once
 
 #include "lang/support/error.h"
+#include "lang/support/table.h"
 #include "lang/support/vector.h"
 
 #include <libelf.h>
@@ -14,6 +15,16 @@
 /* Opens each file once, whatever its path. Objects last as long as their cache. */
 struct object_cache *object_cache_new(void);
 void object_cache_free(struct object_cache *cache);
+
+/*
+ * A program may make and drop any number of providers, each a transient object in a memfd. One that
+ * nobody has opened between three calls of object_cache_age() is retired, and put in `retired` by
+ * its address. If a file with the same name and bytes comes soon, it is the same object again. If
+ * not, only its names and symbols are kept. The call gives the number that were opened since the
+ * last.
+ */
+size_t object_cache_transients(struct object_cache *cache);
+size_t object_cache_age(struct object_cache *cache, struct table *retired);
 
 /* Opens `path`, which may lead through /proc. `shown_path` is the name that the process knows. */
 struct object *object_open(struct object_cache *cache, const char *path, const char *shown_path,

@@ -1,12 +1,21 @@
 /* What the files that implement object.h share. */
 #pragma once
 
-#include "lang/support/table.h"
 #include "providers/object.h"
 
 #include <pthread.h>
 
+typedef VECTOR(struct object *) object_list;
+
+struct object_cache {
+    pthread_mutex_t lock;
+    struct table objects; /* by identity */
+    object_list transients;
+    object_list retired, buried; /* no longer among the objects */
+};
+
 struct object {
+    const struct object *self; /* a key for tables */
     struct {
         uint64_t device, inode, size;
     } identity;
@@ -16,6 +25,9 @@ struct object {
     Elf *elf;
     const char *path, *name, *interpreter;
     VECTOR(Elf64_Phdr) segments;
+    bool is_transient;
+    uint8_t age;
+    uint64_t digest[2];
 
     pthread_mutex_t lock; /* guards the rest, which is read on first use */
     struct arena arena;
@@ -23,6 +35,7 @@ struct object {
     bool *has_chunk;
     bool has_symbols, has_debug_file;
     symbol_list symbols;
+    char *symbol_names; /* of a transient object, whose symbols outlast its file */
     struct table symbols_by_name;
     const struct object *debug_file;
 };
@@ -34,6 +47,12 @@ void object_unlock(struct object *object);
 /* Takes over the descriptor. `pid` is 0 for a file of our own. */
 struct object *object_adopt(struct object_cache *cache, int fd, pid_t pid, const char *shown_path,
                             struct error *error);
+
+/* Gives up the file and what was read of it. It then seems to have no sections and no bytes. */
+void object_close(struct object *object);
+/* Under the cache's lock: gives the object itself, or a retired one that has taken over its file.
+ */
+struct object *transient_admit(struct object *fresh);
 
 /* The whole of a section, or NULL. */
 Elf_Data *section_data(Elf_Scn *section);

@@ -19,11 +19,6 @@ enum {
 static const uint64_t LARGEST_FILE = UINT64_C(64) << 30;
 static const uint64_t LARGEST_SECTION = UINT64_C(1) << 30;
 
-struct object_cache {
-    pthread_mutex_t lock;
-    struct table objects; /* by identity */
-};
-
 struct object_cache *object_cache_new(void)
 {
     elf_version(EV_CURRENT);
@@ -32,16 +27,31 @@ struct object_cache *object_cache_new(void)
     return cache;
 }
 
-static void object_free(struct object *object)
+void object_close(struct object *object)
 {
     if (object->image)
         munmap(object->image, object->identity.size);
     if (object->root >= 0)
         close(object->root);
+    if (object->fd >= 0)
+        close(object->fd);
+    elf_end(object->elf);
+    free(object->has_chunk);
+    object->image = NULL;
+    object->root = AT_FDCWD;
+    object->fd = -1;
+    object->elf = NULL;
+    object->has_chunk = NULL;
+}
+
+static void object_free(struct object *object)
+{
+    object_close(object);
+    VECTOR_FREE(&object->segments);
     VECTOR_FREE(&object->symbols);
     table_free(&object->symbols_by_name);
-    elf_end(object->elf);
-    close(object->fd);
+    free(object->symbol_names);
+    free((char *)object->path);
     arena_free(&object->arena);
     free(object);
 }
@@ -53,6 +63,13 @@ void object_cache_free(struct object_cache *cache)
     TABLE_EACH (slot, &cache->objects)
         object_free(slot->value);
     table_free(&cache->objects);
+    VECTOR_EACH (object, &cache->retired)
+        object_free(*object);
+    VECTOR_EACH (object, &cache->buried)
+        object_free(*object);
+    VECTOR_FREE(&cache->transients);
+    VECTOR_FREE(&cache->retired);
+    VECTOR_FREE(&cache->buried);
     free(cache);
 }
 
@@ -114,7 +131,7 @@ static bool read_headers(struct object *object, struct error *error)
         if (!gelf_getphdr(object->elf, index, &segment))
             return fail_damaged(object, "program headers", error);
         if (segment.p_type == PT_LOAD)
-            VECTOR_PUSH_IN(&object->arena, &object->segments, segment);
+            VECTOR_PUSH(&object->segments, segment);
         if (segment.p_type == PT_INTERP && segment.p_filesz && !object->interpreter &&
             !read_interpreter(object, &segment))
             return fail_damaged(object, "loader's name", error);
@@ -138,7 +155,7 @@ static int open_foreign_root(pid_t pid)
 static void set_names(struct object *object, const char *shown_path)
 {
     static const char memfd[] = "memfd:";
-    object->path = arena_strdup(&object->arena, shown_path);
+    object->path = allocated(strdup(shown_path));
     object->name = basename(object->path);
     /* A colon would end the module part of a description. */
     if (strncmp(object->name, memfd, strlen(memfd)) == 0)
@@ -157,6 +174,7 @@ struct object *object_adopt(struct object_cache *cache, int fd, pid_t pid, const
     struct object *fresh = allocated(malloc(sizeof *fresh));
     *fresh = (struct object){
         .identity = {status.st_dev, status.st_ino, (uint64_t)status.st_size},
+        .self = fresh,
         .cache = cache,
         .fd = fd,
         .root = AT_FDCWD,
@@ -167,12 +185,12 @@ struct object *object_adopt(struct object_cache *cache, int fd, pid_t pid, const
     pthread_mutex_lock(&cache->lock);
     struct object *object = table_get(&cache->objects, &fresh->identity, sizeof fresh->identity);
     if (!object && read_headers(fresh, error)) {
-        object = fresh;
-        object->root = open_foreign_root(pid);
+        fresh->root = open_foreign_root(pid);
+        object = transient_admit(fresh);
         table_put(&cache->objects, &object->identity, sizeof object->identity, object);
-    } else {
-        object_free(fresh);
     }
+    if (object != fresh)
+        object_free(fresh);
     pthread_mutex_unlock(&cache->lock);
     return object;
 }
@@ -185,6 +203,8 @@ static struct object *find_known(struct object_cache *cache, const char *path)
     struct object wanted = {.identity = {status.st_dev, status.st_ino, (uint64_t)status.st_size}};
     pthread_mutex_lock(&cache->lock);
     struct object *object = table_get(&cache->objects, &wanted.identity, sizeof wanted.identity);
+    if (object)
+        object->age = 0;
     pthread_mutex_unlock(&cache->lock);
     return object;
 }
@@ -286,13 +306,15 @@ bool object_is_writable(const struct object *object, uint64_t address)
 static bool read_chunks(struct object *object, uint64_t offset, uint64_t size)
 {
     uint64_t file_size = object->identity.size;
+    if (object->fd < 0)
+        return false;
     if (!object->image) {
         void *image = mmap(NULL, file_size, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
         if (image == MAP_FAILED)
             return false;
         object->image = image;
-        object->has_chunk = ARENA_ARRAY(&object->arena, bool, file_size / CHUNK_SIZE + 1);
+        object->has_chunk = allocated(calloc(file_size / CHUNK_SIZE + 1, sizeof(bool)));
     }
     for (uint64_t chunk = offset / CHUNK_SIZE; chunk * CHUNK_SIZE < offset + size; chunk++) {
         uint64_t start = chunk * CHUNK_SIZE;

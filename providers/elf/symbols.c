@@ -123,6 +123,21 @@ static bool repeats_alias(const struct symbol *kept, size_t count, const struct 
     return false;
 }
 
+/* Names may overlap in the file, so their total could be many times its size. */
+static void copy_names(struct object *object)
+{
+    size_t size = 1, count = 0;
+    for (; count < object->symbols.count && size <= object->identity.size; count++)
+        size += strlen(object->symbols.items[count].name) + 1;
+    object->symbols.count = count;
+    char *next = object->symbol_names = allocated(malloc(size));
+    VECTOR_EACH (symbol, &object->symbols) {
+        const char *name = symbol->name;
+        symbol->name = next;
+        next = stpcpy(next, name) + 1;
+    }
+}
+
 static void load_symbols(struct object *object)
 {
     symbol_list *symbols = &object->symbols;
@@ -140,6 +155,8 @@ static void load_symbols(struct object *object)
         if (!repeats_alias(symbols->items, kept, symbol))
             symbols->items[kept++] = *symbol;
     symbols->count = kept;
+    if (object->is_transient)
+        copy_names(object);
     object->has_symbols = true;
 }
 

@@ -22,7 +22,8 @@ struct engine {
     struct ticker ticker;
     struct janitor janitor;
     VECTOR(int) programs;
-    int begin, end; /* programs, or 0 */
+    size_t linked_programs; /* that only their links keep */
+    int begin, end;         /* programs, or 0 */
     struct binding on_error;
     bool *is_read_early;
     bool keeps_cpu_time;
@@ -124,7 +125,7 @@ static int load_fastest(struct engine *engine, const struct unit *unit, struct e
         unit->kind != SITE_BEGIN && unit->kind != SITE_END && unit->kind != SITE_TICK;
     int program = -1;
     if (fires_often && engine->program->options.strsize <= LONGEST_INLINED_STRSIZE &&
-        engine->programs.count < MOST_INLINED_PROGRAMS)
+        engine->programs.count + engine->linked_programs < MOST_INLINED_PROGRAMS)
         program = load_unit(engine, unit, true, error);
     return program >= 0 ? program : load_unit(engine, unit, false, error);
 }
@@ -166,8 +167,12 @@ static bool attach_unit(struct engine *engine, struct unit *unit, struct arena *
     if (program < 0)
         return false;
     switch (unit->kind) {
-    case SITE_INSTRUCTION:
-        return attach_instructions(engine, unit, program, arena, error);
+    case SITE_INSTRUCTION: {
+        bool is_attached = attach_instructions(engine, unit, program, arena, error);
+        close(engine->programs.items[--engine->programs.count]);
+        engine->linked_programs++;
+        return is_attached;
+    }
     case SITE_SYSCALL_ENTRY:
         return links_add_tracepoint(links, program, "sys_enter", error);
     case SITE_SYSCALL_RETURN:
@@ -233,6 +238,12 @@ bool engine_bind(struct engine *engine, const binding_list *bindings, struct err
         is_bound = is_bound && attach_unit(engine, *unit, &arena, error);
     arena_free(&arena);
     return is_bound;
+}
+
+void engine_unbind(struct engine *engine, const struct table *objects)
+{
+    size_t closed = links_close_in(&engine->links, objects);
+    engine->linked_programs -= LESSER(closed, engine->linked_programs);
 }
 
 static bool fire(int program, struct error *error)

@@ -25,6 +25,8 @@ void engine_free(struct engine *engine);
  * appear later. The first call has the bindings of all sites that are not instructions.
  */
 bool engine_bind(struct engine *engine, const binding_list *bindings, struct error *error);
+/* Takes the probes out of the objects, which the table has by address. */
+void engine_unbind(struct engine *engine, const struct table *objects);
 
 /* Fires BEGIN. */
 bool engine_begin(struct engine *engine, struct error *error);

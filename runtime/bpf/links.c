@@ -30,7 +30,7 @@ enum bpf_attach_type links_uprobe_type(struct links *links)
 static bool keep(struct links *links, int fd)
 {
     if (fd >= 0)
-        VECTOR_PUSH(&links->fds, fd);
+        VECTOR_PUSH(&links->all, {fd, NULL});
     return fd >= 0;
 }
 
@@ -88,6 +88,7 @@ bool links_add_uprobes(struct links *links, int program, const struct object *ob
     snprintf(path, sizeof path, "/proc/self/fd/%d", object_fd(object));
     batch.path = path;
     bool is_linked = false;
+    size_t first = links->all.count;
     if (links_filter_exactly(links)) {
         is_linked = keep(links, kernel_attach_uprobe_multi(program, &batch));
     } else {
@@ -97,6 +98,8 @@ bool links_add_uprobes(struct links *links, int program, const struct object *ob
                                "(CONFIG_UPROBE_EVENTS), or /sys is not mounted");
         is_linked = add_uprobe_events(links, program, type, &batch);
     }
+    for (size_t i = first; i < links->all.count; i++)
+        links->all.items[i].object = object;
     if (is_linked || errno == ESRCH)
         return true;
     char doing[1024];
@@ -133,23 +136,62 @@ bool links_add_sampling(struct links *links, int program, uint64_t interval, uns
 
 static void *close_some(void *context)
 {
-    struct links *links = context;
+    link_list *list = context;
     for (int64_t next;
-         (next = (int64_t)__atomic_sub_fetch(&links->fds.count, 1, __ATOMIC_RELAXED)) >= 0;)
-        close(links->fds.items[next]);
+         (next = (int64_t)__atomic_sub_fetch(&list->count, 1, __ATOMIC_RELAXED)) >= 0;)
+        close(list->items[next].fd);
     return NULL;
 }
 
 /* Each close waits until no program can still be running. Side by side, they share the wait. */
-void links_close(struct links *links)
+static void *close_list(void *context)
 {
+    link_list *list = context;
     pthread_t threads[MOST_CLOSING_THREADS];
-    size_t wanted = LESSER(links->fds.count, MOST_CLOSING_THREADS);
+    size_t wanted = LESSER(list->count, MOST_CLOSING_THREADS);
     size_t started = 0;
-    while (started + 1 < wanted && !pthread_create(&threads[started], NULL, close_some, links))
+    while (started + 1 < wanted && !pthread_create(&threads[started], NULL, close_some, list))
         started++;
-    close_some(links);
+    close_some(list);
     while (started)
         pthread_join(threads[--started], NULL);
-    VECTOR_FREE(&links->fds);
+    VECTOR_FREE(list);
+    return NULL;
+}
+
+/* A thread that is held for us is in such a program, so this one must not be the one to wait. */
+static void close_stale(struct links *links)
+{
+    if (links->has_closer && pthread_tryjoin_np(links->closer, NULL) != 0)
+        return;
+    links->closing = links->stale;
+    links->has_closer =
+        links->stale.count && !pthread_create(&links->closer, NULL, close_list, &links->closing);
+    if (links->has_closer)
+        links->stale = (link_list){0};
+}
+
+size_t links_close_in(struct links *links, const struct table *objects)
+{
+    size_t kept = 0, before = links->all.count;
+    VECTOR_EACH (link, &links->all) {
+        if (table_get(objects, &link->object, sizeof(void *)))
+            VECTOR_PUSH(&links->stale, *link);
+        else
+            links->all.items[kept++] = *link;
+    }
+    links->all.count = kept;
+    close_stale(links);
+    return before - kept;
+}
+
+void links_close(struct links *links)
+{
+    VECTOR_EACH (link, &links->stale)
+        VECTOR_PUSH(&links->all, *link);
+    VECTOR_FREE(&links->stale);
+    close_list(&links->all);
+    if (links->has_closer)
+        pthread_join(links->closer, NULL);
+    links->has_closer = false;
 }

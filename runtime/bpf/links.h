@@ -4,8 +4,20 @@
 #include "providers/object.h"
 #include "runtime/bpf/kernel.h"
 
+#include <pthread.h>
+
+struct link {
+    int fd;
+    const struct object *object; /* that its probes are in, or NULL */
+};
+
+typedef VECTOR(struct link) link_list;
+
 struct links {
-    VECTOR(int) fds;
+    link_list all;
+    link_list stale, closing; /* that wait for the closer, and that it has */
+    pthread_t closer;
+    bool has_closer;
     enum {
         UPROBES_UNKNOWN,
         UPROBES_MULTI,
@@ -25,4 +37,6 @@ bool links_add_tracepoint(struct links *links, int program, const char *event, s
 bool links_add_sampling(struct links *links, int program, uint64_t interval, unsigned cpu_count,
                         struct error *error);
 
+/* Soon closes those in the objects, which the table has by address. Gives their number. */
+size_t links_close_in(struct links *links, const struct table *objects);
 void links_close(struct links *links);

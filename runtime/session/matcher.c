@@ -8,9 +8,15 @@ struct tallied_description {
     size_t count;
 };
 
+struct seen_key {
+    const struct object *object;
+    intptr_t pid;
+};
+
 struct matcher {
     struct script *script;
     struct arena arena;
+    struct arena module_steps;
     struct table counts;     /* from a description to its struct tallied_description */
     struct table seen;       /* from an object and a pid, or 0 for all processes */
     struct table everywhere; /* the probes that are enabled in all processes */
@@ -53,7 +59,10 @@ void matcher_free(struct matcher *matcher)
     if (!matcher)
         return;
     table_free(&matcher->counts);
+    TABLE_EACH (slot, &matcher->seen)
+        free(slot->value);
     table_free(&matcher->seen);
+    arena_free(&matcher->module_steps);
     table_free(&matcher->everywhere);
     table_free(&matcher->needs);
     arena_free(&matcher->arena);
@@ -87,7 +96,7 @@ static bool enable(struct pass *pass, const struct clause *clause, const struct 
                    pid_t pid, struct error *error)
 {
     struct script *script = pass->matcher->script;
-    struct arena *arena = &pass->matcher->arena;
+    struct arena *arena = pass->module ? &pass->matcher->module_steps : &pass->matcher->arena;
     const struct signature *signature =
         clause_uses_signature(clause) ? catalog_signature(script->catalog, probe) : NULL;
     const struct code *code = compiler_code(script->compiler, clause, signature, error);
@@ -167,11 +176,11 @@ static void bind(struct matcher *matcher, struct enabling *enabling, pid_t pid,
                  binding_list *bindings)
 {
     const struct probe *probe = enabling->probe;
-    if (pid ? table_get(&matcher->everywhere, &probe, sizeof(void *)) != NULL
+    if (pid ? table_get(&matcher->everywhere, &probe->id, sizeof probe->id) != NULL
             : !enabling->is_everywhere)
         return;
     if (!pid)
-        table_put(&matcher->everywhere, &enabling->probe, sizeof(void *), enabling);
+        table_put(&matcher->everywhere, &probe->id, sizeof probe->id, matcher);
     struct site_needs needs = needs_of_steps(&enabling->steps, &matcher->needs, &matcher->arena);
     size_t count = 0;
     const struct site *sites = catalog_sites(matcher->script->catalog, probe, &needs, &count);
@@ -205,10 +214,12 @@ bool matcher_match_system(struct matcher *matcher, binding_list *bindings, struc
 static bool match_once(struct matcher *matcher, const struct module *module, pid_t pid,
                        binding_list *bindings, struct error *error)
 {
-    const intptr_t key[] = {(intptr_t)module->object, pid};
-    if (table_get(&matcher->seen, key, sizeof key))
+    const struct seen_key key = {module->object, pid};
+    if (table_get(&matcher->seen, &key, sizeof key))
         return true;
-    table_put(&matcher->seen, arena_copy(&matcher->arena, key, sizeof key), sizeof key, matcher);
+    struct seen_key *kept = allocated(malloc(sizeof key));
+    *kept = key;
+    table_put(&matcher->seen, kept, sizeof key, kept);
     return run_pass(matcher, module, pid, bindings, error);
 }
 
@@ -223,4 +234,22 @@ bool matcher_match_module(struct matcher *matcher, const struct module *module,
         if (*pid == module->pid)
             return match_once(matcher, module, module->pid, bindings, error);
     return true;
+}
+
+static void forget_once(struct matcher *matcher, struct seen_key key)
+{
+    struct seen_key *kept = table_get(&matcher->seen, &key, sizeof key);
+    if (kept)
+        table_remove(&matcher->seen, &key, sizeof key);
+    free(kept);
+}
+
+void matcher_forget(struct matcher *matcher, const struct table *objects)
+{
+    arena_free(&matcher->module_steps);
+    TABLE_EACH (slot, objects) {
+        forget_once(matcher, (struct seen_key){slot->value, 0});
+        VECTOR_EACH (pid, &matcher->script->pids)
+            forget_once(matcher, (struct seen_key){slot->value, *pid});
+    }
 }

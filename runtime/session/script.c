@@ -140,6 +140,15 @@ void script_note_modules(struct script *script, const module_list *modules)
     }
 }
 
+void script_forget_modules(struct script *script, const struct table *objects)
+{
+    size_t kept = 0;
+    VECTOR_EACH (module, &script->modules)
+        if (!table_get(objects, &module->object, sizeof(void *)))
+            script->modules.items[kept++] = *module;
+    script->modules.count = kept;
+}
+
 bool script_is_waiting(const struct script *script, pid_t pid)
 {
     const struct target *target = script_target(script, pid);

@@ -43,6 +43,8 @@ bool script_read_modules(struct script *script, pid_t pid, module_list *modules,
 void script_note_modules(struct script *script, const module_list *modules);
 /* NULL if the process is not a target. */
 struct target *script_target(const struct script *script, pid_t pid);
+/* Drops those of the objects, which the table has by address. */
+void script_forget_modules(struct script *script, const struct table *objects);
 /* Whether the process is a target that has not started its command. */
 bool script_is_waiting(const struct script *script, pid_t pid);
 

@@ -2,6 +2,12 @@
 
 #include "runtime/bpf/family.h"
 
+#include <errno.h>
+
+enum {
+    LOADS_BETWEEN_SWEEPS = 32
+};
+
 static void report_refusals(struct watcher *watcher)
 {
     const refusal_list *refusals = catalog_refusals(watcher->script->catalog);
@@ -87,6 +93,44 @@ static void look_at(struct watcher *watcher, pid_t pid)
     }
 }
 
+/* Opens the objects of every process that may have probes. False if some may have been missed. */
+static bool touch_objects(struct watcher *watcher)
+{
+    const struct script *script = watcher->script;
+    pid_list pids = {0};
+    if (script->reaches_all || script_followed(script))
+        process_list_all(&pids);
+    VECTOR_EACH (pid, &script->pids)
+        pid_list_add(&pids, *pid);
+    bool is_whole = pids.count > script->pids.count || !script->reaches_all;
+    VECTOR_EACH (pid, &pids) {
+        mapping_list mappings = {0};
+        struct error ignored;
+        if (is_of_interest(watcher, *pid) &&
+            !process_mappings(*pid, script->objects, &mappings, &ignored))
+            is_whole &= errno != EMFILE && errno != ENFILE && errno != ENOMEM;
+        VECTOR_FREE(&mappings);
+    }
+    VECTOR_FREE(&pids);
+    return is_whole;
+}
+
+/* Lets go of providers that programs have disposed of. The work is shared among the loads. */
+static void sweep(struct watcher *watcher)
+{
+    struct object_cache *objects = watcher->script->objects;
+    if (object_cache_transients(objects) < watcher->next_sweep + LOADS_BETWEEN_SWEEPS ||
+        watcher->has_failed || !touch_objects(watcher))
+        return;
+    struct table retired = {0};
+    size_t in_use = object_cache_age(objects, &retired);
+    engine_unbind(watcher->engine, &retired);
+    matcher_forget(watcher->matcher, &retired);
+    script_forget_modules(watcher->script, &retired);
+    table_free(&retired);
+    watcher->next_sweep = object_cache_transients(objects) + in_use / 4;
+}
+
 static void on_request(void *context, const struct hold_request *request)
 {
     struct watcher *watcher = context;
@@ -102,6 +146,7 @@ static void on_request(void *context, const struct hold_request *request)
         watcher->has_failed = !stack_watch_serve(&watcher->stack_watch, request, &watcher->failure);
     if (request->kind == REQUEST_LOAD && is_of_interest(watcher, pid))
         look_at(watcher, pid);
+    sweep(watcher);
 }
 
 /* Which processes may be held, though the probes that hold them are in files that all may use. */

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NATIVE(type, name, ...)                                       \
-    JNIEXPORT type JNICALL Java_dtracy_probes_Library_##name(         \
+#define NATIVE(type, name, ...)                               \
+    JNIEXPORT type JNICALL Java_dtracy_probes_Library_##name( \
         __attribute__((unused)) JNIEnv *env, __attribute__((unused)) jclass class, __VA_ARGS__)
 
 static const char *const TYPE_NAMES[] = {
