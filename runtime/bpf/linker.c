@@ -228,7 +228,7 @@ static void explain_rejection(const struct image *image, struct bpf_prog_load_op
                               struct error *error)
 {
     int cause = errno;
-    if (cause == E2BIG) {
+    if (cause == E2BIG && !getenv("DTRACY_LOG")) {
         fail(error,
              "the clauses of one probe are too long for the kernel; use fewer or shorter ones");
         return;

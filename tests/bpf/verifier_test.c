@@ -7,18 +7,48 @@
 
 #include <unistd.h>
 
+enum {
+    /* A program, a group of its clauses, and ERROR's clauses; each keeps some words on the stack.
+     */
+    GENERATED_FRAMES = 3,
+    GENERATED_STACK = 64,
+    MOST_FRAMES = 8, /* on Linux 6.1 and 6.12 */
+};
+
+static int call_depth(const struct table *routines, const struct function *function)
+{
+    int deepest = 0;
+    VECTOR_EACH (relocation, &function->relocations) {
+        const struct function *callee = table_get_name(routines, relocation->symbol);
+        int depth = callee ? call_depth(routines, callee) : 0;
+        deepest = GREATER(deepest, depth);
+    }
+    return deepest + 1;
+}
+
+static function_list callers_of(const struct function *callee, struct arena *arena)
+{
+    function_list callers = {ARENA_ARRAY(arena, const struct function *, GENERATED_FRAMES),
+                             GENERATED_FRAMES, GENERATED_FRAMES};
+    for (int level = GENERATED_FRAMES - 1; level >= 0; level--) {
+        struct assembler a;
+        asm_begin(&a, arena, arena_printf(arena, "caller%d", level),
+                  level ? 0 : NOT_VERIFIED_ALONE);
+        asm_store_imm(&a, (struct address){STACK_POINTER, -GENERATED_STACK}, 0, 8);
+        for (int i = 0; i < callee->parameter_count; i++)
+            asm_constant(&a, (enum reg)(R1 + i), 0);
+        asm_call(&a, callee->name);
+        asm_return_zero(&a);
+        callee = callers.items[level] = a.function;
+    }
+    return callers;
+}
+
 static void load_caller(struct linker *linker, const struct function *routine, int64_t strsize)
 {
     struct arena arena = {0};
-    struct assembler a;
-    asm_begin(&a, &arena, "caller", NOT_VERIFIED_ALONE);
-    for (int i = 0; i < routine->parameter_count; i++)
-        asm_constant(&a, (enum reg)(R1 + i), 0);
-    asm_call(&a, routine->name);
-    asm_return_zero(&a);
-    const struct function *caller = a.function;
     size_t sites_size = 4096 + STRING_ROOM((size_t)strsize);
-    struct link_request request = {.functions = {&caller, 1, 1},
+    struct link_request request = {.functions = callers_of(routine, &arena),
                                    .type = BPF_PROG_TYPE_KPROBE,
                                    .may_sleep = true,
                                    .sites = arena_alloc(&arena, sites_size),
@@ -67,6 +97,11 @@ int main(void)
     struct arena arena = {0};
     struct table routines = {0};
     library_load(&arena, &routines);
+    TABLE_EACH (slot, &routines) {
+        const struct function *routine = slot->value;
+        CHECK_THAT(GENERATED_FRAMES + call_depth(&routines, routine) <= MOST_FRAMES,
+                   "the calls of %s nest too deep for older kernels", routine->name);
+    }
     load_all(&routines, DEFAULT_STRSIZE, 0);
     load_all(&routines, 2, 1);
     load_all(&routines, MAX_STRSIZE, 0);

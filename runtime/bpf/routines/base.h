@@ -26,14 +26,18 @@ typedef int64_t s64;
 /*
  * A function that is verified alone, and takes only numbers. Its section tells the linker how many.
  * It is weak so that the compiler leaves its calling convention alone.
+ *
+ * Older kernels allow eight frames, and generated code takes three. So calls between routines nest
+ * five deep at most, the bodies of loops included.
  */
 #define ROUTINE(name, ...)                                                                     \
     __attribute__((weak, noinline, section(PARAMETER_COUNT(__VA_ARGS__) "/" #name))) u64 name( \
         __VA_ARGS__)
 
 /* The body of a bpf_loop(); it returns true to stop. */
-#define LOOP_BODY(name, ...) \
-    static __attribute__((noinline, section("-/" #name))) long name(__VA_ARGS__)
+#define SHARED_LOOP_BODY(name, ...) \
+    __attribute__((noinline, section("-/" #name))) long name(__VA_ARGS__)
+#define LOOP_BODY(...) static SHARED_LOOP_BODY(__VA_ARGS__)
 
 /* A whole program. */
 #define PROGRAM(name, ...) __attribute__((section("-/" #name))) int name(__VA_ARGS__)
@@ -129,4 +133,9 @@ INLINE u64 count_drop(enum drop_kind kind)
 
 /* The pid in the high half and the tid in the low, as the tracer's pid namespace numbers them. */
 u64 current_ids(void);
-u64 ring_doorbell(void);
+
+INLINE u64 ring_doorbell(void)
+{
+    u64 nothing = 0;
+    return bpf_ringbuf_output(doorbell, &nothing, sizeof nothing, BPF_RB_FORCE_WAKEUP);
+}

@@ -82,13 +82,18 @@ LOOP_BODY(unset_step, u32 block, const struct blob_span *span)
     return !to;
 }
 
-ROUTINE(blob_unset, u64 frame, u64 place, u64 size)
+INLINE u64 unset(u64 frame, u64 place, u64 size)
 {
     struct blob_span span = {frame, place, 0, size};
     if (place & PLACE_IN_THREAD_STORAGE)
         return bpf_loop(block_count(size), unset_step, &span, 0);
     struct element_key *key = complete_key(frame, place, false);
     return key && delete_element(blob_elements, key);
+}
+
+ROUTINE(blob_unset, u64 frame, u64 place, u64 size)
+{
+    return unset(frame, place, size);
 }
 
 /* A string is a word that says whether it is set, and then its text. */
@@ -104,7 +109,7 @@ ROUTINE(blob_get_string, u64 frame, u64 place, u64 out)
 ROUTINE(blob_put_string, u64 frame, u64 place, u64 text)
 {
     if (!text)
-        return blob_unset(frame, place, 8);
+        return unset(frame, place, 8);
     char *string = find_bytes(frame, place, 0, 8 + STRING_ROOM(STRSIZE), true);
     if (!string)
         return 0;

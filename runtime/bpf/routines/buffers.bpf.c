@@ -20,7 +20,7 @@ LOOP_BODY(try_buffer, u32 step, struct buffer_search *search)
     return false;
 }
 
-ROUTINE(find_buffer, u64 size)
+INLINE u64 search_buffers(u64 size)
 {
     struct cpu_state *cpu = this_cpu();
     struct buffer_search search = {cpu->buffer + 1, size, opaque(NO_BUFFER)};
@@ -30,11 +30,16 @@ ROUTINE(find_buffer, u64 size)
     return search.found;
 }
 
+ROUTINE(find_buffer, u64 size)
+{
+    return search_buffers(size);
+}
+
 ROUTINE(replace_buffer, u64 buffer, u64 size)
 {
     end_lease(&buffer_state(buffer)->lease, LEASE_FULL);
     ring_doorbell();
-    return find_buffer(size);
+    return search_buffers(size);
 }
 
 LOOP_BODY(copy_to_buffer_step, u32 block, const struct span *span)

@@ -114,6 +114,13 @@ LOOP_BODY(add_digit, u32 index, struct span *span)
     return false;
 }
 
+ROUTINE(read_digits, u64 first, u64 end, u64 base)
+{
+    struct span digits = {0, first, base, opaque(0)};
+    bpf_loop(end - first, add_digit, &digits, 0);
+    return digits.result;
+}
+
 /* As C's, but a number that is too large wraps around, so that any address can be read. */
 ROUTINE(d_strtoll, u64 frame, u64 string, u64 base)
 {
@@ -131,9 +138,8 @@ ROUTINE(d_strtoll, u64 frame, u64 string, u64 base)
     } else if (!base) {
         base = has_zero ? 8 : 10;
     }
-    struct span digits = {0, opaque(next), opaque(base), opaque(0)};
-    bpf_loop(opaque(end - next), add_digit, &digits, 0);
-    return sign == '-' ? -digits.result : digits.result;
+    u64 size = read_digits(next, end, base);
+    return sign == '-' ? -size : size;
 }
 
 ROUTINE(put_dotted, u64 to, u64 address)

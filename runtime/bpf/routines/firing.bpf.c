@@ -66,12 +66,6 @@ ROUTINE(leave_epoch, u64 reference)
     return 0;
 }
 
-ROUTINE(ring_doorbell)
-{
-    u64 nothing = 0;
-    return bpf_ringbuf_output(doorbell, &nothing, sizeof nothing, BPF_RB_FORCE_WAKEUP);
-}
-
 ROUTINE(stop_tracing, u64 status)
 {
     control()->status = (int32_t)status;

@@ -2,7 +2,6 @@
 #include "runtime/bpf/routines/text.h"
 
 struct json_work {
-    struct character_set digits_work; /* strtoll()'s */
     struct character_set space, separators, structure, quoting, bare_end;
     u32 next, end;                 /* of the document; `next` is 0 once it has proved wrong */
     u32 selector, selector_end;    /* what is left of it */
@@ -20,7 +19,7 @@ LOOP_BODY(skip_step, u32 step UNUSED, const u64 *frame)
 {
     struct json_work *work = WORK(*frame, struct json_work);
     u64 set = opaque(work->is_in_string ? SET(*frame, quoting) : SET(*frame, structure));
-    u64 position = scan(set, LESSER(work->skip, work->end), work->end, true);
+    u64 position = scan_in_line(set, LESSER(work->skip, work->end), work->end, true);
     u8 character = character_at(position);
     if (position == work->end) {
         work->skip = 0;
@@ -62,15 +61,14 @@ ROUTINE(json_peek, u64 frame)
 {
     struct json_work *work = WORK(frame, struct json_work);
     if (work->next)
-        work->next = scan(SET(frame, space), work->next, work->end, false);
+        work->next = scan_in_line(SET(frame, space), work->next, work->end, false);
     return character_at(work->next);
 }
 
-ROUTINE(json_expect, u64 frame, u64 character)
+INLINE void json_expect(u64 frame, u64 character)
 {
     struct json_work *work = WORK(frame, struct json_work);
     work->next = json_peek(frame) == character ? work->next + 1 : 0;
-    return 0;
 }
 
 /* Takes the next name off the selector and enters the value. False at the selector's end. */
@@ -84,7 +82,7 @@ ROUTINE(json_enter, u64 frame)
         return false;
     work->container =
         json_peek(frame) == '[' && (u8)(character_at(work->name) - '0') < 10 ? '[' : '{';
-    work->to_skip = d_strtoll(frame, work->name, 10);
+    work->to_skip = read_digits(work->name, work->selector, 10);
     json_expect(frame, work->container);
     return true;
 }

@@ -1,27 +1,6 @@
 /* Searching in strings. */
 #include "runtime/bpf/routines/text.h"
 
-enum {
-    POSITIONS_PER_CALL = 32
-};
-
-struct search {
-    u64 first, count, direction;
-    u64 pattern, size; /* a part to find; or a set, and whether to look for a member */
-    u64 found;
-};
-
-INLINE struct search new_search(u64 first, u64 end, u64 pattern, u64 size)
-{
-    u64 direction = opaque((s64)(end - first) >> 63 | 1);
-    return (struct search){first, (end - first) * direction, direction, pattern, size, opaque(end)};
-}
-
-INLINE u32 call_count(const struct search *search)
-{
-    return (search->count + POSITIONS_PER_CALL - 1) / POSITIONS_PER_CALL;
-}
-
 /* Runs `test` on each `position` of one call's share, and stops the loop at the first that passes.
  */
 #define FIND_POSITION(search, call, position, test)                              \
@@ -42,7 +21,7 @@ INLINE u64 is_in_set(u64 set, u8 character)
     return load_word(at(set + character / 64 * 8)) >> (character & 63) & 1;
 }
 
-LOOP_BODY(scan_step, u32 call, struct search *search)
+SHARED_LOOP_BODY(scan_step, u32 call, struct search *search)
 {
     FIND_POSITION(search, call, position,
                   is_in_set(search->pattern, character_at(position)) == search->size);
@@ -50,9 +29,7 @@ LOOP_BODY(scan_step, u32 call, struct search *search)
 
 ROUTINE(scan, u64 set, u64 first, u64 end, u64 is_member)
 {
-    struct search search = new_search(first, end, set, is_member);
-    bpf_loop(call_count(&search), scan_step, &search, 0);
-    return search.found;
+    return scan_in_line(set, first, end, is_member);
 }
 
 LOOP_BODY(recognize_step, u32 index, struct span *span)
@@ -100,7 +77,7 @@ LOOP_BODY(find_step, u32 call, struct search *search)
 }
 
 /* The first position from `first` towards `end` at which the part stands; else 0. */
-ROUTINE(find_part, u64 first, u64 end, u64 part, u64 size)
+INLINE u64 find_part(u64 first, u64 end, u64 part, u64 size)
 {
     struct search search = new_search(first, end, part, size);
     bpf_loop(call_count(&search), find_step, &search, 0);
@@ -126,7 +103,7 @@ ROUTINE(index_from, u64 string, u64 part, s64 start)
 }
 
 /* The usual case in line: tries eight places at once for a short part's first and last bytes. */
-ROUTINE(d_index, u64 frame UNUSED, u64 string, u64 part, s64 start)
+INLINE u64 index_of(u64 string, u64 part, s64 start)
 {
     u64 wanted = load_word(at(part));
     u64 size = opaque(first_flagged(zero_bytes(wanted)));
@@ -152,6 +129,11 @@ ROUTINE(d_index, u64 frame UNUSED, u64 string, u64 part, s64 start)
     return index_from(string, part, (s64)(position - string));
 }
 
+ROUTINE(d_index, u64 frame UNUSED, u64 string, u64 part, s64 start)
+{
+    return index_of(string, part, start);
+}
+
 ROUTINE(d_rindex, u64 frame UNUSED, u64 string, u64 part, s64 start)
 {
     string = never_null(string);
@@ -164,9 +146,9 @@ ROUTINE(d_rindex, u64 frame UNUSED, u64 string, u64 part, s64 start)
     return found ? found - string : -1;
 }
 
-ROUTINE(d_strstr, u64 frame, u64 out, u64 string, u64 part)
+ROUTINE(d_strstr, u64 frame UNUSED, u64 out, u64 string, u64 part)
 {
-    s64 index = (s64)d_index(frame, string, part, 0);
+    s64 index = (s64)index_of(string, part, 0);
     return index < 0 ? 0 : d_string_copy(out, string + index);
 }
 

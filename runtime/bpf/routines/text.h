@@ -10,12 +10,43 @@ struct character_set {
 
 #define CHARACTER_BIT(character) (1ULL << ((character)&63))
 
+enum {
+    POSITIONS_PER_CALL = 32
+};
+
+struct search {
+    u64 first, count, direction;
+    u64 pattern, size; /* a part to find; or a set, and whether to look for a member */
+    u64 found;
+};
+
+INLINE struct search new_search(u64 first, u64 end, u64 pattern, u64 size)
+{
+    u64 direction = opaque((s64)(end - first) >> 63 | 1);
+    return (struct search){first, (end - first) * direction, direction, pattern, size, opaque(end)};
+}
+
+INLINE u32 call_count(const struct search *search)
+{
+    return (search->count + POSITIONS_PER_CALL - 1) / POSITIONS_PER_CALL;
+}
+
+long scan_step(u32 call, struct search *search);
+
+/* What scan() does, one call less deep. */
+INLINE u64 scan_in_line(u64 set, u64 first, u64 end, u64 is_member)
+{
+    struct search search = new_search(first, end, set, is_member);
+    bpf_loop(call_count(&search), scan_step, &search, 0);
+    return search.found;
+}
+
 /* The first position from `first` towards `end` that is in the set (or is not); else `end`. */
 u64 scan(u64 set, u64 first, u64 end, u64 is_member);
 u64 bytes_equal(u64 a, u64 b, u64 size);
 /* Writes the digits and a zero byte, and gives the position of that. */
 u64 put_number(u64 to, u64 value, u64 base);
-u64 d_strtoll(u64 frame, u64 string, u64 base);
+u64 read_digits(u64 first, u64 end, u64 base);
 
 INLINE u8 character_at(u64 position)
 {
