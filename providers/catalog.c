@@ -233,3 +233,14 @@ const struct site *catalog_sites(struct catalog *catalog, const struct probe *pr
     *count = sites.count;
     return sites.items;
 }
+
+const struct probe_declaration *declaration_of(const struct program *program,
+                                               const struct probe *probe)
+{
+    VECTOR_EACH (declaration, &program->declarations)
+        if (!(*declaration)->source_name &&
+            strcmp((*declaration)->name, probe->parts[PART_NAME]) == 0 &&
+            strcmp((*declaration)->provider, probe->parts[PART_PROVIDER]) == 0)
+            return *declaration;
+    return NULL;
+}

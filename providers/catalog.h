@@ -46,8 +46,10 @@ const struct signature *catalog_signature(struct catalog *catalog, const struct 
 const struct site *catalog_sites(struct catalog *catalog, const struct probe *probe,
                                  const struct site_needs *needs, size_t *count);
 
-/* Whether the description can match static probes, which are all that D files tell of. */
-bool catalog_reaches_static(const struct probe_description *description);
+/* Whether the description can match probes that D files tell of. */
+bool catalog_reaches_declared(const struct probe_description *description);
+/* Whether it can match those of the provider of that name, which has no process. */
+bool catalog_reaches_system(const struct probe_description *description, const char *name);
 /* Whether the description is for a runtime that has yet to load its probes. */
 bool catalog_expects_later(struct catalog *catalog, const struct probe_description *description);
 

@@ -145,9 +145,19 @@ enum reach catalog_reach(struct catalog *catalog, const struct probe_description
     return length > 1 && pattern[length - 1] == '*' ? REACH_ALL : REACH_TARGETS;
 }
 
-bool catalog_reaches_static(const struct probe_description *description)
+bool catalog_reaches_declared(const struct probe_description *description)
 {
-    return patterns_reach(description->parts, &usdt_provider);
+    return patterns_reach(description->parts, &usdt_provider) ||
+           patterns_reach(description->parts, &proc_provider) ||
+           patterns_reach(description->parts, &sched_provider);
+}
+
+bool catalog_reaches_system(const struct probe_description *description, const char *name)
+{
+    for (size_t at = 0; at < PROVIDER_COUNT; at++)
+        if (!all_providers[at]->is_per_process && strcmp(all_providers[at]->name, name) == 0)
+            return patterns_reach(description->parts, all_providers[at]);
+    return false;
 }
 
 bool catalog_expects_later(struct catalog *catalog, const struct probe_description *description)

@@ -15,6 +15,7 @@ libdtracy_a_SOURCES += \
 	providers/probe.h \
 	providers/provider.h \
 	providers/system/dtrace.c \
+	providers/system/events.c providers/system/events.h \
 	providers/system/profile.c \
 	providers/system/syscall.c \
 	providers/usdt/arguments.c providers/usdt/arguments.h \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lang/program.h"
+#include "providers/system/events.h"
 #include "providers/x86/registers.h"
 
 enum location_kind {
@@ -100,7 +101,7 @@ enum rank {
 struct site {
     enum site_kind kind;
     int64_t value;
-    const char *event;
+    enum kernel_event event;
     const struct object *object;
     uint64_t file_offset;
     uint64_t semaphore_offset; /* in the file; 0 for none */

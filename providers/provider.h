@@ -13,6 +13,8 @@
     X(dtrace)        \
     X(profile)       \
     X(syscall)       \
+    X(proc)          \
+    X(sched)         \
     X(usdt)          \
     X(derived)       \
     X(pid)
@@ -98,3 +100,7 @@ bool pattern_is_literal(const char *pattern);
 
 /* Puts a question mark in place of each control character in text from an object. Returns it. */
 char *make_printable(char *text);
+
+/* What a provider definition says of the probe, or NULL. */
+const struct probe_declaration *declaration_of(const struct program *program,
+                                               const struct probe *probe);

@@ -7,6 +7,7 @@ libdtracy_a_SOURCES += \
 
 runtimesdir = $(pkgdatadir)/runtimes
 dist_runtimes_DATA = \
+	providers/runtimes/events.d \
 	providers/runtimes/hotspot.d \
 	providers/runtimes/hotspot_jni.d \
 	providers/runtimes/mono.d \

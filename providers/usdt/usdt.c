@@ -284,17 +284,6 @@ bool usdt_find_sites(struct provider_context *context, struct probe *probe, cons
     return true;
 }
 
-static const struct probe_declaration *declaration_of(const struct program *program,
-                                                      const struct probe *probe)
-{
-    VECTOR_EACH (declaration, &program->declarations)
-        if (!(*declaration)->source_name &&
-            strcmp((*declaration)->name, probe->parts[PART_NAME]) == 0 &&
-            strcmp((*declaration)->provider, probe->parts[PART_PROVIDER]) == 0)
-            return *declaration;
-    return NULL;
-}
-
 static bool find_sites(struct provider_context *context, struct probe *probe, const void *data,
                        struct error *error)
 {

@@ -17,6 +17,7 @@ enum {
 struct engine {
     const struct program *program;
     struct maps *maps;
+    struct kernel_types *kernel_types;
     struct linker *linker;
     struct links links;
     struct ticker ticker;
@@ -51,6 +52,7 @@ struct engine *engine_new(const struct engine_request *request, struct error *er
     struct engine *engine = allocated(calloc(1, sizeof *engine));
     engine->program = request->program;
     engine->maps = maps;
+    engine->kernel_types = request->kernel_types;
     engine->linker = linker_new(maps, request->kernel_types);
     engine->is_read_early = ARENA_ARRAY(&maps->arena, bool, request->program->aggregations.count);
     return engine;
@@ -72,14 +74,17 @@ void engine_free(struct engine *engine)
 }
 
 static int load(struct engine *engine, struct link_request *request, enum site_kind kind,
-                struct error *error)
+                const struct event_source *source, struct error *error)
 {
     request->type = kind == SITE_PROFILE ? BPF_PROG_TYPE_PERF_EVENT : BPF_PROG_TYPE_RAW_TRACEPOINT;
     if (kind == SITE_INSTRUCTION) {
         request->type = BPF_PROG_TYPE_KPROBE;
         request->attach_type = links_uprobe_type(&engine->links);
         request->may_sleep = true;
-    } else if (kind == SITE_SYSCALL_ENTRY || kind == SITE_SYSCALL_RETURN) {
+    } else if (source->functions) {
+        request->type = BPF_PROG_TYPE_KPROBE;
+    } else if (kind == SITE_SYSCALL_ENTRY || kind == SITE_SYSCALL_RETURN ||
+               is_syscall_tracepoint(source->tracepoint)) {
         request->may_sleep = kernel_has_sleepable_syscall_probes();
     }
     int program = linker_load(engine->linker, request, error);
@@ -92,7 +97,8 @@ int engine_load_routine(struct engine *engine, const char *name, enum site_kind 
                         struct error *error)
 {
     const struct function *routine = linker_routine(engine->linker, name);
-    return load(engine, &(struct link_request){.functions = {&routine, 1, 1}}, kind, error);
+    return load(engine, &(struct link_request){.functions = {&routine, 1, 1}}, kind,
+                &(struct event_source){0}, error);
 }
 
 bool engine_attach_routine(struct engine *engine, const char *name, const char *tracepoint,
@@ -112,7 +118,7 @@ static int load_unit(struct engine *engine, const struct unit *unit, bool may_in
     struct link_request link = {
         .sites = sites.bytes, .sites_size = sites.size, .sites_mask = sites.mask};
     int program = emit_unit(&emit, &arena, &link.functions, error)
-                      ? load(engine, &link, unit->kind, error)
+                      ? load(engine, &link, unit->kind, &unit->source, error)
                       : -1;
     arena_free(&arena);
     return program;
@@ -163,6 +169,8 @@ static bool attach_unit(struct engine *engine, struct unit *unit, struct arena *
     struct links *links = &engine->links;
     unit->on_error = engine->on_error.probe ? &engine->on_error : NULL;
     unit->pid_is_certain = unit->pid && links_filter_exactly(links);
+    if (unit->kind == SITE_TRACEPOINT)
+        unit->source = event_source(unit->model->event, engine->kernel_types);
     int program = load_fastest(engine, unit, error);
     if (program < 0)
         return false;
@@ -178,7 +186,9 @@ static bool attach_unit(struct engine *engine, struct unit *unit, struct arena *
     case SITE_SYSCALL_RETURN:
         return links_add_tracepoint(links, program, "sys_exit", error);
     case SITE_TRACEPOINT:
-        return links_add_tracepoint(links, program, unit->model->event, error);
+        return unit->source.tracepoint
+                   ? links_add_tracepoint(links, program, unit->source.tracepoint, error)
+                   : links_add_kprobe(links, program, unit->source.functions, error);
     case SITE_PROFILE:
         return links_add_sampling(links, program, (uint64_t)unit->model->value,
                                   engine->maps->layout.cpu_count, error);

@@ -53,10 +53,10 @@ static bool link_event(struct links *links, int program, int event, uint64_t coo
     return is_linked;
 }
 
-static int uprobe_event_type(void)
+static int event_type(const char *path)
 {
     char text[16] = "";
-    FILE *file = fopen("/sys/bus/event_source/devices/uprobe/type", "re");
+    FILE *file = fopen(path, "re");
     if (!file)
         return -1;
     bool is_read = fgets(text, sizeof text, file);
@@ -92,7 +92,7 @@ bool links_add_uprobes(struct links *links, int program, const struct object *ob
     if (links_filter_exactly(links)) {
         is_linked = keep(links, kernel_attach_uprobe_multi(program, &batch));
     } else {
-        int type = uprobe_event_type();
+        int type = event_type("/sys/bus/event_source/devices/uprobe/type");
         if (type < 0)
             return fail(error, "cannot trace processes: this kernel has no uprobes "
                                "(CONFIG_UPROBE_EVENTS), or /sys is not mounted");
@@ -117,6 +117,21 @@ bool links_add_tracepoint(struct links *links, int program, const char *event, s
                     "CONFIG_TRACEPOINTS)",
                     event);
     return kernel_refused(error, "attach to a tracepoint");
+}
+
+bool links_add_kprobe(struct links *links, int program, const char *const *functions,
+                      struct error *error)
+{
+    int type = event_type("/sys/bus/event_source/devices/kprobe/type");
+    if (type < 0)
+        return fail(error, "this probe needs a newer kernel, or one with kprobes (CONFIG_KPROBES)");
+    for (; *functions; functions++) {
+        struct perf_event_attr attributes = {.type = (uint32_t)type,
+                                             .kprobe_func = (uintptr_t)*functions};
+        if (link_event(links, program, open_event(&attributes, -1, 0), 0))
+            return true;
+    }
+    return kernel_refused(error, "attach a kprobe");
 }
 
 bool links_add_sampling(struct links *links, int program, uint64_t interval, unsigned cpu_count,

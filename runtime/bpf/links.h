@@ -34,6 +34,9 @@ bool links_filter_exactly(struct links *links);
 bool links_add_uprobes(struct links *links, int program, const struct object *object,
                        struct uprobe_batch batch, struct error *error);
 bool links_add_tracepoint(struct links *links, int program, const char *event, struct error *error);
+/* On the first function of a list, ended by NULL, that the kernel has. */
+bool links_add_kprobe(struct links *links, int program, const char *const *functions,
+                      struct error *error);
 bool links_add_sampling(struct links *links, int program, uint64_t interval, unsigned cpu_count,
                         struct error *error);
 

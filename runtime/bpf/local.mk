@@ -13,6 +13,7 @@ libdtracy_a_SOURCES += \
 	runtime/bpf/emit/program.c \
 	runtime/bpf/emit/variables.c \
 	runtime/bpf/engine.c runtime/bpf/engine.h \
+	runtime/bpf/events.c runtime/bpf/events.h \
 	runtime/bpf/family.c runtime/bpf/family.h \
 	runtime/bpf/grouping.c runtime/bpf/grouping.h \
 	runtime/bpf/hold.c runtime/bpf/hold.h \

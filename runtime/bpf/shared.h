@@ -99,6 +99,7 @@ struct control {
     uint64_t open_epochs; /* firings that have started an epoch, and may still record actions */
     uint64_t element_count;
     uint64_t thread_serial;
+    uint64_t ended[256]; /* marks of the processes whose end has been reported */
     /* A small bufsize or aggsize is a budget between two sweeps, counted in DTrace's sizes. */
     uint64_t charged[2]; /* by DROP_RECORD and DROP_AGGREGATION */
 

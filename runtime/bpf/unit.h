@@ -2,6 +2,7 @@
 #pragma once
 
 #include "providers/probe.h"
+#include "runtime/bpf/events.h"
 
 #include <sys/types.h>
 
@@ -29,6 +30,7 @@ struct unit {
     /* A site's row has its index here; that of a system call is the call's number. */
     VECTOR(const struct binding *) rows;
     const struct site *model;       /* where the arguments are */
+    struct event_source source;     /* of SITE_TRACEPOINT */
     bool rows_choose_steps;         /* a row runs only those of the steps that its binding has */
     pid_t pid;                      /* as in the bindings */
     bool pid_is_certain;            /* the kernel runs the program for no other process */

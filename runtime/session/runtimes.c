@@ -16,7 +16,7 @@ bool runtimes_are_needed(const struct script *script)
 {
     VECTOR_EACH (clause, &script->program->clauses)
         VECTOR_EACH (description, &(*clause)->descriptions)
-            if (catalog_reaches_static(description))
+            if (catalog_reaches_declared(description))
                 return true;
     return script->program->providers.count || runtimes_serve_stacks(script);
 }
@@ -25,7 +25,8 @@ static bool needs_provider(const struct program *program, const char *name)
 {
     VECTOR_EACH (clause, &program->clauses)
         VECTOR_EACH (description, &(*clause)->descriptions)
-            if (patterns_accept_provider(description->parts, name))
+            if (patterns_accept_provider(description->parts, name) ||
+                catalog_reaches_system(description, name))
                 return true;
     VECTOR_EACH (probe, &program->declarations)
         if ((*probe)->source_name && strcmp((*probe)->source_provider, name) == 0)

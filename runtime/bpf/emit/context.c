@@ -326,7 +326,7 @@ static void emit_location(struct emitter *e, const struct location *location)
         emit_site_member(e, R0, offsetof(struct site_row, value), 8);
         break;
     case LOCATION_EVENT:
-        emit_event_word(e, R0, (unsigned)location->offset);
+        LOAD_FRAME(e, R0, event[location->offset]);
         break;
     case LOCATION_UNREADABLE:
         asm_constant(&e->a, R0, 0);

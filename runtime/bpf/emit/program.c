@@ -171,6 +171,19 @@ static void emit_prepare_frame(struct emitter *e, bool has_other_functions)
     }
 }
 
+static void emit_gate(struct emitter *e, label otherwise)
+{
+    const struct event_source *source = &e->unit->source;
+    if (!source->gate)
+        return;
+    asm_load(&e->a, R0, SLOT_EVENT, 8);
+    for (unsigned word = 0; word < source->word_count; word++)
+        asm_load(&e->a, (enum reg)(R2 + word), (struct address){R0, 8 * (int32_t)word}, 8);
+    emit_frame_reference(e, R1, 0);
+    asm_call(&e->a, source->gate);
+    asm_branch_imm(&e->a, R0, BPF_JEQ, 0, otherwise);
+}
+
 static void emit_release_frame(struct emitter *e)
 {
     if (e->needs.epoch) {
@@ -253,6 +266,7 @@ static bool emit_program(struct emitter *e, bool is_split, function_list *functi
         emit_lease_frame(e, out);
     /* After the lease, so that the tracer can wait for the firings that passed it. */
     emit_phase_check(e, release);
+    emit_gate(e, release);
     if (has_frame)
         emit_prepare_frame(e, is_split || e->needs.error_reads_registers);
     emit_site_guard(e, release);
