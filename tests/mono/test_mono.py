@@ -170,6 +170,12 @@ def test_through_a_wrapper_with_the_users_options(shop, tmp_path):
     assert paired(result.stdout) == {"Shop.Cart:Add": 20000}
 
 
+def test_follows_a_wrapper_that_forks(shop, tmp_path):
+    wrapper = script_file(tmp_path / "app", f"mono {shop} Calls; true")
+    result = dtracy("-q", "--follow", "--methods", "M:Cart:Add", "-n", PAIRS, "-c", wrapper)
+    assert paired(result.stdout) == {"Shop.Cart:Add": 20000}
+
+
 def test_lists_probes_before_the_start(shop):
     listing = dtracy("-lv", "-n", "mono$target:::object-alloc", "-c", f"mono {shop}").stdout
     assert "args[0]: string class" in listing
