@@ -65,6 +65,7 @@ static const struct option known_options[] = {
     STORED(flowindent, FLAG, true),
     RANGED(jstackframes, NUMBER, false, 1, MAX_STACK_FRAMES),
     STORED(noresolve, FLAG, false),
+    STORED(noswitches, FLAG, false),
     RANGED(nspec, NUMBER, false, 0, MAX_NSPEC),
     RANGED(printsize, SIZE, true, 1, MAX_VALUE_SIZE),
     STORED(follow, FLAG, false),

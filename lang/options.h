@@ -23,9 +23,10 @@ struct options {
     bool defaultargs; /* absent macro arguments are 0 or "" */
     bool empty;       /* a script may have nothing in it */
     bool cpp;
-    bool follow;    /* `pid == $target` holds in its descendants too */
-    bool verbose;   /* as -S */
-    bool noresolve; /* addresses print as numbers */
+    bool follow;     /* `pid == $target` holds in its descendants too */
+    bool verbose;    /* as -S */
+    bool noswitches; /* the runtimes' switches are left to the user */
+    bool noresolve;  /* addresses print as numbers */
     bool droptags;
     bool rawbytes;
     bool aggsortkey;

@@ -276,7 +276,8 @@ bool usdt_find_sites(struct provider_context *context, struct probe *probe, cons
         site.rank = rank;
         VECTOR_PUSH_IN(context->arena, &sites, site);
     }
-    const struct note *switching = switching_note(context->program, spot);
+    const struct note *switching =
+        context->program->options.noswitches ? NULL : switching_note(context->program, spot);
     if (switching && sites.count && !add_switch_site(switching, context->arena, &sites, error))
         return false;
     probe->sites = sites.items;

@@ -79,7 +79,8 @@ static bool reaches_only_commands(const struct script *script,
     VECTOR_EACH (target, &script->targets)
         if (reach == REACH_TARGETS && !target_is_waiting(*target))
             return false;
-    return reach == REACH_TARGETS || script_is_waiting(script, pid);
+    return !script->program->options.noswitches &&
+           (reach == REACH_TARGETS || script_is_waiting(script, pid));
 }
 
 /* Refuses a probe that can harm a process which was not started with its switch. */

@@ -238,6 +238,8 @@ static bool meet(struct script *script, const struct need *need, struct error *e
     if (!context.target)
         return !script->methods || !need->probe ||
                setting_check_methods(need->fact, need->pid, &context, error);
+    if (script->program->options.noswitches)
+        return true;
     setting_turn_on(need->fact, &context);
     script->has_leftovers |= need->is_for_stacks;
     return true;
@@ -267,7 +269,8 @@ static bool expect_helper(struct script *script, const struct provider_definitio
 {
     const struct fact *helper = fact_find(&definition->body, FACT_HELPER);
     const struct object *executable = find_module(script, pid, NULL);
-    if (!helper || !executable || !script_is_waiting(script, pid) ||
+    if (!helper || script->program->options.noswitches || !executable ||
+        !script_is_waiting(script, pid) ||
         !is_runtime(script->program, definition->name, object_name(executable)))
         return true;
     const char *path = own_path(&script->arena, FOLDER_LIBEXEC, helper->texts.items[0]);

@@ -9,8 +9,8 @@ def step(number: int) -> int:
     return number + 1
 
 
-# Other tracers need a profile function. This is about the cheapest: C code of three arguments.
-if os.environ.get("TRACER") != "dtracy":
+# A cheap profile function, for function-entry to fire: C code that takes three arguments.
+if os.environ["PROFILE"]:
     sys.setprofile(slice)
 for line in sys.stdin:
     start = time.monotonic_ns()

@@ -13,7 +13,7 @@ from pathlib import Path
 from harness import BUILD, TOP, Process, compile_c, compile_csharp, compile_java, run, start
 from harness.processes import Argument
 
-from .model import BPFTRACE, DTRACE, FLOOR, PER_STEP, Row, Run
+from .model import BPFTRACE, DTRACE, DTRACY, FLOOR, PER_STEP, Row, Run
 
 HERE = Path(__file__).parent
 BPFTRACE_READY = "__BPFTRACE_NOTIFY_PROBES_ATTACHED"
@@ -71,11 +71,12 @@ class Trial(contextlib.ExitStack):
                                  "DTRACY_METHODS": self.row.mono_methods})
         elif self.row.runtime:
             source = HERE / self.row.work
+            needs_profile = self.contestant != DTRACY or "noswitches" in self.row.d
             program: list[Argument] = (["-cp", compile_java(source), source.stem]
                                        if self.row.runtime == "java" else [source])
             workload = Workload([*RUNTIMES[self.row.runtime][0], *program],
                                 {"USE_ZEND_DTRACE": "1", "DTRACY_RUBY_METHODS": "",
-                                 "PATH": os.defpath, "TRACER": self.contestant})
+                                 "PATH": os.defpath, "PROFILE": "1" * needs_profile})
         else:
             workload = Workload([self.program, self.row.work],
                                 {"LD_LIBRARY_PATH": str(self.folder)})

@@ -98,6 +98,13 @@ def test_running_python_threads_need_no_switch():
     assert (result.rows, result.stderr) == ([[CART["python"], "1000"]], "")
 
 
+def test_switches_can_be_left_to_the_user():
+    program = "import sys\ndef refuse(): pass\nrefuse(); sys.setprofile(slice); refuse(); refuse()"
+    for flags, count in [([], "3"), (["-x", "noswitches"], "2")]:
+        assert dtracy(*flags, "-qn", REFUSALS, "-c", f"python3 -Ic '{program}'").rows == [[count]]
+    assert settings_in(dtracy("-x", "noswitches", "-Zqn", REFUSALS, "-c", "env").stdout) == {}
+
+
 def test_ruby_survives_its_cmethod_probes():
     program = "GC.start; junk = (1..20_000).map(&:to_s); 100.times { -> {} }"
     script = """ruby$target:::cmethod-entry /args.sourcefile == "-e" && args.methodname == "lambda"/

@@ -1,6 +1,10 @@
 /* basename(), dirname() and cleanpath(). */
 #include "runtime/bpf/routines/text.h"
 
+enum {
+    SHORT_NAME = 32
+};
+
 struct path_work {
     struct character_set slash;
     u64 next, end; /* of the input */
@@ -21,10 +25,30 @@ INLINE u64 one_character(u64 out, char character)
     return out;
 }
 
+/* Where the last component starts, if it is short; otherwise `end`. */
+ROUTINE(short_name_start, u64 path, u64 end)
+{
+    ROLLED
+    for (u64 back = 8; back <= SHORT_NAME; back += 8) {
+        u64 word = __builtin_bswap64(load_word(at(end - back)));
+        u64 after = first_flagged(zero_bytes(word ^ '/' * EACH_BYTE));
+        u64 length = back - 8 + after;
+        if (length >= end - path)
+            return path;
+        if (after < 8)
+            return end - length;
+    }
+    return end;
+}
+
 ROUTINE(d_basename, u64 frame, u64 out, u64 path)
 {
+    u64 end = path + d_strlen(path);
+    u64 start = short_name_start(path, end);
+    if (start != end)
+        return copy_range(out, start, end);
     u64 slash = slash_set(frame);
-    u64 last = scan(slash, path + d_strlen(path) - 1, path - 1, false);
+    u64 last = scan(slash, end - 1, path - 1, false);
     if (last == path - 1)
         return one_character(out, character_at(path) ? '/' : '.');
     return copy_range(out, scan(slash, last, path - 1, true) + 1, last + 1);
