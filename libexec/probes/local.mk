@@ -17,10 +17,24 @@ libexec/probes/$(probes_soname): $(probes_sources) $(probes_exports)
 	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(link_with_probes) -Wl,-soname,$(probes_soname)
 	$(AM_V_at)ln -sf $(probes_soname) $(@D)/libdtracy-probes.so
 
+# Takes the folders of the library, the headers and the jar, and more flags for the linker.
+write_probes_pc = $(MKDIR_P) $(@D) && printf '%s\n' 'libdir=$(1)' 'includedir=$(2)' \
+	'jar=$(3)/dtracy-probes.jar' '' 'Name: dtracy-probes' 'Version: $(VERSION)' \
+	'Description: Probes that a program makes while it runs' 'Cflags: -I$${includedir}' \
+	'Libs: -L$${libdir} -ldtracy-probes $(4)' >$@
+
 libexec/probes/dtracy-probes.pc: Makefile
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && printf '%s\n' 'libdir=$(libdir)' 'includedir=$(includedir)' '' \
-		'Name: dtracy-probes' 'Description: Probes that a program makes while it runs' \
-		'Version: $(VERSION)' 'Cflags: -I$${includedir}' 'Libs: -L$${libdir} -ldtracy-probes' >$@
+	$(AM_V_GEN)$(call write_probes_pc,$(libdir),$(includedir),$(datadir)/java)
+
+# pkg-config prefers this one, with which programs build against the tree.
+probes_built = $(abs_builddir)/libexec/probes
+probes_rpath = -Wl,-rpath,$(probes_built)
+libexec/probes/dtracy-probes-uninstalled.pc: Makefile
+	$(AM_V_GEN)$(call write_probes_pc,$(probes_built),$(probes_built),$(probes_built),$(probes_rpath))
+	$(AM_V_at)$(MKDIR_P) $(@D)/dtracy && ln -sf $(abs_srcdir)/libexec/probes/probes.h $(@D)/dtracy/
+
+all-local: libexec/probes/dtracy-probes-uninstalled.pc
+CLEANFILES += libexec/probes/dtracy-probes-uninstalled.pc libexec/probes/dtracy/probes.h
 
 pkginclude_HEADERS = libexec/probes/probes.h
 pkgconfigdir = $(libdir)/pkgconfig

@@ -28,3 +28,14 @@ def test_the_installed_command_needs_no_checkout(tmp_path):
     rows = run(script, "-c", command, cwd=tmp_path).rows
     assert ["method", "Workers$Left.step", "800"] in [row[1:] for row in rows]
     assert (prefix / "share/dtracy/scripts/java_calls.d").is_file()
+
+    flags = run("pkg-config", "--cflags", "--libs", "dtracy-probes",
+                env={"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}).stdout.split()
+    (tmp_path / "made.c").write_text(
+        '#include <dtracy/probes.h>\n'
+        'int main(void) { return !dtracy_provider_load(dtracy_provider_new("made", 0)); }')
+    run("g++", "-xc++", "made.c", *flags, f"-Wl,-rpath,{prefix}/lib", cwd=tmp_path)
+    run(tmp_path / "a.out")
+    jar = prefix / "share/java/dtracy-probes.jar"
+    classes = compile_java(TOP / "tests/runtime_probes/fixtures/Shop.java", "-cp", jar)
+    assert "supported true" in run("java", "-cp", f"{jar}:{classes}", "Shop", "types").stdout

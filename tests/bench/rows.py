@@ -74,6 +74,13 @@ def profile(name: str, title: str, metric: Metric, target: Target) -> Row:
                bpftrace="profile:hz:997 /pid == <PID>/ { @[ustack] = count(); }")
 
 
+def disabled(language: str, source: str, limit: float) -> Row:
+    return Row(f"disabled-{language.lower()}", f"A disabled run-time probe in {language}",
+               [Target("ns", lambda costs: costs[DTRACY], limit)], counts_every_step(),
+               work=source, makes_probes=True, steps=200_000, bursts=41, bpftrace="", dtrace="",
+               d="bench$target:::burst { @ = sum(arg0); }")
+
+
 ROWS: list[Union[Row, Mean]] = [
     start_up("start-time", "wall time", WALL_TIME, 1 / 20),
     start_up("start-memory", "peak memory", PEAK_MEMORY, 1 / 10),
@@ -138,6 +145,9 @@ ROWS: list[Union[Row, Mean]] = [
         [of_floor(1.05)], prints(r"Burst +42$"), work="Workload.cs", floor="untraced",
         mono_methods="M:Workload:Burst", steps=200_000, bursts=41, bpftrace="", dtrace="",
         d="mono$target:::method-entry { @[copyinstr(arg1)] = count(); }"),
+
+    disabled("C", "disabled.c", 2),
+    disabled("Java", "Disabled.java", 5),
 
     Row("entry", "Entry of a function whose first instruction is single-stepped",
         [of_bpftrace(1 / 5)], counts_every_step(), work="guarded", steps=3000,

@@ -11,6 +11,7 @@ import time
 from pathlib import Path
 
 from harness import BUILD, TOP, Process, compile_c, compile_csharp, compile_java, run, start
+from harness.paths import PROBES_JAR, PROBES_LIBRARY
 from harness.processes import Argument
 
 from .model import BPFTRACE, DTRACE, DTRACY, FLOOR, PER_STEP, Row, Run
@@ -31,6 +32,12 @@ RUNTIMES: dict[str, tuple[list[Argument], Path]] = {
     "python": (["/usr/bin/python3"], Path("/usr/bin/python3").resolve()),
     "php": (["/usr/bin/php"], Path("/usr/bin/php").resolve()),
 }
+
+
+def command_with_probes(source: Path) -> list[Argument]:
+    if source.suffix == ".c":
+        return [compile_c(source, *PROBES_LIBRARY)]
+    return ["java", "-cp", f"{PROBES_JAR}:{compile_java(source, '-cp', PROBES_JAR)}", source.stem]
 
 
 class Workload:
@@ -69,6 +76,8 @@ class Trial(contextlib.ExitStack):
             workload = Workload(["mono", *module, compile_csharp(HERE / self.row.work)],
                                 {"LD_LIBRARY_PATH": str(BUILD / "libexec/mono"),
                                  "DTRACY_METHODS": self.row.mono_methods})
+        elif self.row.makes_probes:
+            workload = Workload(command_with_probes(HERE / self.row.work), {"PATH": os.defpath})
         elif self.row.runtime:
             source = HERE / self.row.work
             needs_profile = self.contestant != DTRACY or "noswitches" in self.row.d

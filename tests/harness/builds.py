@@ -37,10 +37,11 @@ def compile_c(source: Union[str, Path], *flags: Argument, compiler: Optional[str
     return Path(shutil.copy(built, copy_to)) if copy_to else built
 
 
-def compile_java(source: Union[str, Path]) -> Path:
+def compile_java(source: Union[str, Path], *flags: Argument) -> Path:
     """Returns the class path."""
     path = FIXTURES / source
-    return _built(path, "javac", lambda to: run("javac", "-encoding", "UTF-8", "-d", to, path))
+    command = ("javac", "-encoding", "UTF-8", *flags)
+    return _built(path, command, lambda to: run(*command, "-d", to, path))
 
 
 def compile_csharp(source: Union[str, Path]) -> Path:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Iterator
 
 from .expect import expect_like
-from .paths import TOP
+from .paths import PROBES_JAR, TOP
 from .processes import dtracy, run
 
 BLOCK = re.compile(r"^```(\w*) *(\S*)\n(.*?)^```$", re.M | re.S)
@@ -37,7 +37,8 @@ class Example:
             assert commands, "a console block needs a line that starts with `$ `"
             for command, output in commands:
                 command = command.replace("\n> ", "\n").removeprefix("sudo ")
-                result = run("sh", "-c", f"exec 2>&1\n{command}", status=None, cwd=folder)
+                result = run("sh", "-c", f"exec 2>&1\n{command}", status=None, cwd=folder,
+                             env={"PKG_CONFIG_PATH": str(PROBES_JAR.parent)})
                 assert "Sanitizer" not in result.stdout, result.stdout
                 expect_like(output, result.stdout)
                 assert result.status == 0 or output.strip(), f"status {result.status}: {command}"

@@ -7,3 +7,7 @@ TOP = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BUILD", TOP / "build")).resolve()
 DTRACY = BUILD / "dtracy"
 FIXTURES = TOP / "tests" / "fixtures"
+
+PROBES_JAR = BUILD / "libexec/probes/dtracy-probes.jar"
+# The flags that link a program with the library of run-time probes.
+PROBES_LIBRARY = (f"-L{PROBES_JAR.parent}", f"-Wl,-rpath,{PROBES_JAR.parent}", "-ldtracy-probes")

@@ -5,16 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, dtracy, run
-
-JAR = BUILD / "libexec/probes/dtracy-probes.jar"
+from harness import compile_java, dtracy, run
+from harness.paths import PROBES_JAR as JAR
 
 
 @pytest.fixture(scope="module")
-def classes(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("classes")
-    run("javac", "-cp", JAR, "-d", folder, Path(__file__).parent / "fixtures/Shop.java")
-    return folder
+def classes():
+    return compile_java(Path(__file__).parent / "fixtures/Shop.java", "-cp", JAR)
 
 
 def java(classes, work, *flags, jar=JAR):
