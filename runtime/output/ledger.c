@@ -65,6 +65,9 @@ void ledger_add(struct ledger *ledger, const struct tally *tally)
     }
     const uint64_t *cursor = (const uint64_t *)(tally + 1);
     const struct value *keys = decode_fields(&ledger->decoder, &update->keys, &cursor);
+    /* A key from the args of a probe that appears late gets its type only then. */
+    if (!account->store.count)
+        key_layout_init(&account->store.layout, update->aggregation);
     key_encode(&account->store.layout, keys, &ledger->key);
     uint64_t *cell = store_cell(&account->store, ledger->key.items, ledger->key.count);
     cell_add(update->aggregation, cell, cursor);
@@ -139,6 +142,10 @@ struct store *const *ledger_open(struct ledger *ledger, const struct action *act
     }
     VECTOR_EACH (aggregation, &action->aggregations)
         ledger->accounts[(*aggregation)->index].is_frozen = true;
+    /* Rows are read by the first one's layout, which an empty one may not know yet. */
+    VECTOR_EACH (store, &ledger->opened)
+        if (!ledger->opened.items[0]->count && (*store)->count)
+            ledger->opened.items[0]->layout = (*store)->layout;
     return ledger->opened.items;
 }
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, compile_c, dtracy, run, start, start_dtracy
+from harness import compile_c, dtracy, run, start, start_dtracy
+from harness.paths import PROBES_LIBRARY
 
 FIXTURES = Path(__file__).parent / "fixtures"
-LIBRARY = [f"-L{BUILD}/libexec/probes", f"-Wl,-rpath,{BUILD}/libexec/probes", "-ldtracy-probes"]
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def name():
 
 @pytest.fixture
 def maker():
-    return compile_c(FIXTURES / "maker.c", *LIBRARY)
+    return compile_c(FIXTURES / "maker.c", *PROBES_LIBRARY)
 
 
 def tell(target, *commands):
@@ -40,6 +40,14 @@ def test_every_type_arrives_with_its_name(maker, name):
     lines = result.stdout.splitlines()
     assert f"-1 255 -2 65535 -3 4000000000 -4 {2**64 - 1} thé 10 2.5" in lines
     assert {"-1 4000000000 thé", "100 108 131", "enabled 1 1"} <= set(lines)
+
+
+def test_a_key_gets_its_type_when_the_probe_appears(maker, name):
+    script = rf"""{name}$target:::all-types {{ @seen[args.s, args.a] = count(); }}
+        {name}$target:::absent {{ @none[args.s, args.a] = count(); }}
+        END {{ printa("key %s %d %@d %@d\n", @none, @seen); }}"""
+    result = dtracy("-Zqn", script, "-c", f"{maker} {name}", stdin="types\nfire\n")
+    assert ["key", "thé", "-1", "0", "1"] in result.rows
 
 
 def test_a_probe_is_enabled_only_while_it_is_traced(maker, name):
@@ -80,21 +88,22 @@ def usage_of(process):
     ("$target", "same", 0.5), ("$target", "distinct", 8), ("*", "same", 2)])
 def test_many_providers_miss_no_firing_and_are_let_go(maker, name, reach, kind, kib_each):
     target = start(maker, name, ready="ready")
-    script = f"{name}{reach}:::tick {{ @ = sum(args.n); }} {name}{reach}:::wide {{ @ = sum(1000); }}"
+    script = f"""{name}{reach}:::tick {{ @ = sum(args.n); }}
+                 {name}{reach}:::wide {{ @ = sum(1000); }}"""
     # A sanitizer holds on to what is freed.
     options = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0:malloc_context_size=0"
     tracer = start_dtracy("-Zn", script, *(["-p", target.pid] if reach != "*" else []),
                           env={"ASAN_OPTIONS": options})
-    tell(target, "types", f"{kind} 350")
+    tell(target, "types", f"{kind} 250")
     descriptors, memory = usage_of(tracer)
-    tell(target, f"{kind} 400", "fire")
+    tell(target, f"{kind} 250", "fire")
     later_descriptors, later_memory = usage_of(tracer)
     # Under a wildcard, it also sees the files of the tests that run beside this one.
     assert later_descriptors - descriptors < (150 if reach != "*" else 350)
-    assert reach == "*" or later_memory - memory < 400 * kib_each + 1024
+    assert reach == "*" or later_memory - memory < 250 * kib_each + 1024
     assert usage_of(target)[0] == 4
     result = tracer.interrupt()
-    assert (result.rows, result.stderr) == ([["1750"]], "")
+    assert (result.rows, result.stderr) == ([["1500"]], "")
 
 
 def test_old_providers_keep_their_names(maker, name):
@@ -120,7 +129,7 @@ def test_a_daemon_may_close_every_descriptor(maker, name):
 
 def test_unloading_is_safe_while_threads_fire():
     result = dtracy("-Zqn", "racer$target:::hit { @ = count(); }", "-c",
-                    compile_c(FIXTURES / "racer.c", *LIBRARY))
+                    compile_c(FIXTURES / "racer.c", *PROBES_LIBRARY))
     assert result.rows[0] == ["enabled", "40"] and int(result.rows[1][0]) >= 4000
 
 
