@@ -140,6 +140,11 @@ bool hold_watch(struct hold *hold, const struct object *object, pid_t pid, struc
            (!is_loader(object) || watch_loader(hold, object, pid, error));
 }
 
+void hold_glance_at_others(struct hold *hold)
+{
+    hold->control->glances_at_others = true;
+}
+
 size_t hold_watch_count(const struct hold *hold)
 {
     return hold->watches.count;

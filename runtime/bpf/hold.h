@@ -23,6 +23,9 @@ void hold_free(struct hold *hold);
 /* Watches a process (or with 0, all) if the object is a dynamic loader or libc; once is enough. */
 bool hold_watch(struct hold *hold, const struct object *object, pid_t pid, struct error *error);
 
+/* Has the processes that are not held tell of their libraries too, and wait 50 ms at most. */
+void hold_glance_at_others(struct hold *hold);
+
 size_t hold_watch_count(const struct hold *hold);
 
 bool is_loader(const struct object *object);

@@ -109,7 +109,8 @@ struct control {
     uint32_t hold_ticket;
     uint32_t holds_missed;
     uint32_t tracer_is_slow;
-    int32_t held_pid; /* the only one, or FOLLOWED_PIDS, or 0 for any */
+    int32_t held_pid;           /* the only one, or FOLLOWED_PIDS, or 0 for any */
+    uint32_t glances_at_others; /* those make a REQUEST_GLANCE */
     uint32_t released[HOLD_SLOTS];
     uint32_t held_threads[HOLD_SLOTS]; /* the kernel's own ids, each in the slot that it selects */
 };
@@ -221,6 +222,7 @@ struct veto_key {
 
 enum request_kind {
     REQUEST_LOAD,
+    REQUEST_GLANCE,    /* like a load, from a process that is not to wait for more than a moment */
     REQUEST_EXEC,      /* `subject` is the address of the program's path */
     REQUEST_SPACE,     /* `subject` is the process's signature; see runtime/symbols/unwinding.h */
     REQUEST_JAVA_NAME, /* `subject` is a word of a stack of that `generation` */

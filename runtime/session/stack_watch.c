@@ -35,7 +35,7 @@ void stack_watch_plan(struct stack_watch *watch, struct script *script,
     }
     if (!watch->is_needed)
         return;
-    watch->covers_all = script_followed(script);
+    watch->follows = script_followed(script);
     VECTOR_EACH (target, &script->targets)
         pid_list_add(&watch->pids, target_pid(*target));
     VECTOR_EACH (pid, &script->pids)
@@ -66,7 +66,7 @@ static bool watch_process(struct stack_watch *watch, pid_t pid, struct error *er
     bool is_waiting = script_is_waiting(watch->script, pid);
     bool is_watched = true;
     VECTOR_EACH (module, &modules) {
-        pid_t scope = watch->covers_all || watch->script->reaches_all ? 0 : pid;
+        pid_t scope = watch->covers_all || watch->follows || watch->script->reaches_all ? 0 : pid;
         is_watched = is_watched && hold_watch(watch->hold, module->object, scope, error) &&
                      (!is_waiting || hold_at_start(watch, module, error));
         if (is_waiting)
@@ -97,14 +97,18 @@ static bool hold_new_jvms(struct stack_watch *watch, struct error *error)
     return is_held;
 }
 
-bool stack_watch_start(struct stack_watch *watch, struct symbols *symbols, struct hold *hold,
-                       struct error *error)
+bool stack_watch_start(struct stack_watch *watch, const pid_list *family, struct symbols *symbols,
+                       struct hold *hold, struct error *error)
 {
     watch->symbols = symbols;
     watch->hold = hold;
+    VECTOR_EACH (pid, family)
+        if (watch->follows)
+            VECTOR_PUSH(&watch->pids, *pid);
     if (watch->covers_all) {
         watch->pids.count = 0;
         process_list_all(&watch->pids);
+        hold_glance_at_others(hold);
     }
     VECTOR_EACH (pid, &watch->pids)
         if (!watch_process(watch, *pid, error))
@@ -116,7 +120,8 @@ bool stack_watch_serve(struct stack_watch *watch, const struct hold_request *req
                        struct error *error)
 {
     pid_t pid = (pid_t)request->pid;
-    if (request->kind == REQUEST_LOAD && (watch->covers_all || pid_list_has(&watch->pids, pid)))
+    bool is_watched = watch->covers_all || watch->follows || pid_list_has(&watch->pids, pid);
+    if (request->kind == REQUEST_GLANCE || (request->kind == REQUEST_LOAD && is_watched))
         symbols_look_at(watch->symbols, pid);
     else
         symbols_serve(watch->symbols, request);

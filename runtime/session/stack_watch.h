@@ -12,6 +12,7 @@
 struct stack_watch {
     bool is_needed;
     bool covers_all;
+    bool follows;
     pid_list pids;
 
     struct script *script;
@@ -21,8 +22,9 @@ struct stack_watch {
 
 void stack_watch_plan(struct stack_watch *watch, struct script *script,
                       const binding_list *bindings, const code_list *codes);
-bool stack_watch_start(struct stack_watch *watch, struct symbols *symbols, struct hold *hold,
-                       struct error *error);
+/* `family` has the processes that --follow has found. */
+bool stack_watch_start(struct stack_watch *watch, const pid_list *family, struct symbols *symbols,
+                       struct hold *hold, struct error *error);
 /* Sees to its part of any request. */
 bool stack_watch_serve(struct stack_watch *watch, const struct hold_request *request,
                        struct error *error);

@@ -3,6 +3,7 @@
 #include "runtime/bpf/family.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 enum {
     LOADS_BETWEEN_SWEEPS = 32
@@ -154,7 +155,7 @@ static int64_t held_pid(const struct watcher *watcher)
 {
     const struct script *script = watcher->script;
     pid_t followed = script_followed(script);
-    if (script->reaches_all || watcher->stack_watch.covers_all)
+    if (script->reaches_all)
         return 0;
     pid_t only = followed;
     const pid_list *lists[] = {&script->pids, &watcher->stack_watch.pids};
@@ -165,7 +166,8 @@ static int64_t held_pid(const struct watcher *watcher)
             only = *pid;
         }
     }
-    return followed ? FOLLOWED_PIDS : only;
+    /* Our own pid stands for none, since we are never held. */
+    return followed ? FOLLOWED_PIDS : only ? only : getpid();
 }
 
 static bool watch(struct watcher *watcher, struct symbols *symbols, const pid_list *family,
@@ -174,7 +176,7 @@ static bool watch(struct watcher *watcher, struct symbols *symbols, const pid_li
     struct script *script = watcher->script;
     watcher->hold = hold_new(watcher->engine, held_pid(watcher), on_request, watcher, error);
     if (!watcher->hold ||
-        !stack_watch_start(&watcher->stack_watch, symbols, watcher->hold, error) ||
+        !stack_watch_start(&watcher->stack_watch, family, symbols, watcher->hold, error) ||
         !attach_modules(watcher, &script->modules, error))
         return false;
     /* Something may have come between the survey and the watch. */

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -148,6 +149,21 @@ def test_processes_that_are_no_targets(tmp_path):
     run(program)
     run(program, "fork")
     assert counted(tracer.interrupt().stdout) == {(*CHAIN, "main", *START): 22}
+
+
+def test_others_do_not_wait_for_a_stopped_tracer():
+    program = shapes()
+    tracer = start_dtracy("-n", 'profile-97 /execname == "none"/ { @[ustack()] = count(); }')
+    tracer.signal(signal.SIGSTOP)
+    run(program, timeout=8)
+    tracer.signal(signal.SIGCONT)
+    assert tracer.interrupt().stderr == ""
+
+
+def test_followed_children():
+    script = f"{AT_LEAF} {{ @[ustack()] = count(); }}"
+    result = dtracy("--follow", "-qn", script, "-c", f"sh -c '{shapes()} fork; {shapes()}; true'")
+    assert counted(result.stdout)[(*CHAIN, "main", *START)] == 21
 
 
 def test_profile_of_a_process_that_is_no_target(tmp_path):

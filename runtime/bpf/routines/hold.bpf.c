@@ -9,9 +9,10 @@ enum {
 };
 
 #define LONGEST_HOLD_NS 10000000000ULL
+#define LONGEST_GLANCE_NS 50000000ULL
 
 struct wait {
-    u64 ticket, deadline, address;
+    u64 ticket, deadline, address, is_glance;
 };
 
 INLINE bool tracer_is_listening(void)
@@ -34,9 +35,10 @@ LOOP_BODY(wait_step, u32 step UNUSED, const struct wait *wait)
     for (int i = 0; i < 16; i++)
         bpf_copy_from_user_task(&byte, 1, (const void *)wait->address, bpf_get_current_task_btf(),
                                 0);
-    if (bpf_ktime_get_ns() > wait->deadline)
+    bool is_late = bpf_ktime_get_ns() > wait->deadline;
+    if (is_late && !wait->is_glance)
         WRITE_ONCE(control()->tracer_is_slow, true);
-    return is_released(wait->ticket) || !tracer_is_listening();
+    return is_late || is_released(wait->ticket) || !tracer_is_listening();
 }
 
 INLINE u32 *slot_of(u32 thread)
@@ -61,7 +63,9 @@ ROUTINE(hold_thread, u64 readable_address, u64 kind, u64 pid, u64 subject)
         READ_ONCE(control()->phase) == PHASE_END)
         return 0;
     request.ticket = __sync_fetch_and_add(&control()->hold_ticket, 1) + 1;
-    struct wait wait = {request.ticket, bpf_ktime_get_ns() + LONGEST_HOLD_NS, readable_address};
+    u64 patience = kind == REQUEST_GLANCE ? LONGEST_GLANCE_NS : LONGEST_HOLD_NS;
+    struct wait wait = {request.ticket, bpf_ktime_get_ns() + patience, readable_address,
+                        kind == REQUEST_GLANCE};
     u32 thread = bpf_get_current_pid_tgid();
     WRITE_ONCE(*slot_of(thread), thread);
     if (!bpf_ringbuf_output(requests, &request, sizeof request, BPF_RB_FORCE_WAKEUP) &&
@@ -89,9 +93,14 @@ PROGRAM(on_loader_event, u64 *registers)
     u32 state = LOADER_CONSISTENT;
     if (cookie > HOLD_AT_EXEC)
         bpf_copy_from_user(&state, sizeof state, (const void *)(registers[REGISTER_IP] + cookie));
+    u64 kind = cookie == HOLD_AT_EXEC ? REQUEST_EXEC : REQUEST_LOAD;
+    u64 pid = pid_to_hold();
+    if (!pid && kind == REQUEST_LOAD && control()->glances_at_others) {
+        kind = REQUEST_GLANCE;
+        pid = current_ids() >> 32;
+    }
     if (state == LOADER_CONSISTENT)
-        hold_thread(registers[REGISTER_SP], cookie == HOLD_AT_EXEC ? REQUEST_EXEC : REQUEST_LOAD,
-                    pid_to_hold(), registers[FIRST_ARGUMENT_REGISTER]);
+        hold_thread(registers[REGISTER_SP], kind, pid, registers[FIRST_ARGUMENT_REGISTER]);
     return 0;
 }
 
@@ -99,6 +108,8 @@ PROGRAM(on_loader_event, u64 *registers)
 PROGRAM(on_exec, void *event UNUSED)
 {
     struct hold_request request = {.pid = pid_to_hold(), .kind = REQUEST_LOAD};
+    if (!request.pid && control()->glances_at_others)
+        request = (struct hold_request){.pid = current_ids() >> 32, .kind = REQUEST_GLANCE};
     if (request.pid)
         bpf_ringbuf_output(requests, &request, sizeof request, BPF_RB_FORCE_WAKEUP);
     return 0;
