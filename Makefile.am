@@ -14,6 +14,7 @@ EXTRA_DIST =
 include lang/local.mk
 include libexec/filter/local.mk
 include libexec/probes/local.mk
+include libexec/http/local.mk
 include libexec/mono/local.mk
 include libexec/ruby/local.mk
 include providers/local.mk

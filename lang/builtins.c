@@ -125,6 +125,8 @@ static const struct builtin builtins[] = {
     ACTION(speculate, "i", speculate, SPECULATE, DEED_SPECULATE),
     ACTION(commit, "i", speculation_end, COMMIT, DEED_COMMIT),
     ACTION(discard, "i", speculation_end, DISCARD, 0),
+    ACTION(__mark, "", action, MARK, DEED_RECORD),
+    ACTION(__mark_with_arguments, "", mark, MARK, DEED_RECORD),
     ROUTINE(raise, VOID, "i", .deeds = DESTROYS),
     FUNCTION(stop, VOID, "", stop, ROUTINE_raise, .deeds = DESTROYS),
 

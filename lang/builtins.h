@@ -80,4 +80,4 @@ struct node *new_record(struct compiler *compiler, const struct action *action,
                         const struct node *first);
 
 /* argument.c */
-builder build_args, build_probestr;
+builder build_args, build_probestr, build_mark;

@@ -49,6 +49,11 @@ bool compiler_parse(struct compiler *compiler, const struct compiler_input *inpu
 bool compiler_restrict_probe(struct compiler *compiler, struct probe_declaration *probe,
                              const char *condition, struct error *error);
 void clause_depend_on_signature(struct clause *clause);
+/*
+ * After the last source: each firing for which any clause runs will also record one ACTION_MARK,
+ * after the clauses' own records. Empty clauses then record nothing else.
+ */
+bool compiler_add_marks(struct compiler *compiler, struct error *error);
 /* Afterwards the program has its variables and aggregations, and gains no more. */
 bool compiler_check(struct compiler *compiler, struct error *error);
 

@@ -36,6 +36,7 @@ libdtracy_a_SOURCES += \
 	lang/lower/record.c \
 	lang/lower/registers.c \
 	lang/lower/value.c \
+	lang/marks.c \
 	lang/names.c \
 	lang/names.h \
 	lang/options.c \

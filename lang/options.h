@@ -34,6 +34,7 @@ struct options {
     bool agghist;
     bool aggpack;
     bool aggzoom;
+    bool sums_histograms; /* has no name: --metrics sets it */
     int64_t aggsortpos;
     int64_t aggsortkeypos;
     int64_t strsize; /* always set */

@@ -65,6 +65,9 @@ struct aggregation {
     uint32_t index;   /* in the program's aggregations: the order of first mention */
     enum aggregator aggregator;
     VECTOR(const struct type *) key_types;
+    VECTOR(const char *) key_names; /* after what the first update uses; NULL if that has none */
+    bool subtracts;                 /* an update plainly gives a negative value */
+    bool is_weighted;               /* an update gives a histogram an increment */
     struct {
         int64_t base, step, levels;
     } linear;
@@ -97,7 +100,8 @@ struct update {
     X(DENORMALIZE) /* none */                                                             \
     X(SPECULATE)   /* a token; first in its record */                                     \
     X(COMMIT)      /* a token, or 0 */                                                    \
-    X(DISCARD)     /* a token, or 0 */
+    X(DISCARD)     /* a token, or 0 */                                                    \
+    X(MARK)        /* the probe's typed arguments, or none; see compiler_add_marks() */
 
 enum action_kind {
 #define X(name) ACTION_##name,
@@ -109,6 +113,7 @@ enum action_kind {
 struct action {
     enum action_kind kind;
     field_list fields;
+    VECTOR(const char *) field_names; /* of a mark */
     const struct format *format;
     VECTOR(const struct aggregation *) aggregations;
     struct place place;
@@ -125,6 +130,7 @@ struct clause {
     VECTOR(struct probe_description) descriptions;
     struct place place;
     struct clause_syntax *syntax;
+    bool is_marker; /* it acts only if another clause of the firing did, and faults in silence */
 };
 
 /* One of args[]. */

@@ -28,9 +28,14 @@ bool worker_start(struct worker *worker, void *(*run)(void *), void *context, st
 
 bool worker_sleep(struct worker *worker, int fd, int64_t nanoseconds)
 {
+    return worker_watch(worker, fd, -1, nanoseconds);
+}
+
+bool worker_watch(struct worker *worker, int fd, int other_fd, int64_t nanoseconds)
+{
     nanoseconds = GREATER(nanoseconds, 0);
     struct timespec timeout = {nanoseconds / SECOND, nanoseconds % SECOND};
-    struct pollfd fds[] = {{worker->stop_fd, POLLIN, 0}, {fd, POLLIN, 0}};
+    struct pollfd fds[] = {{worker->stop_fd, POLLIN, 0}, {fd, POLLIN, 0}, {other_fd, POLLIN, 0}};
     while (ppoll(fds, COUNT_OF(fds), &timeout, NULL) < 0 && errno == EINTR)
         continue;
     return !fds[0].revents;

@@ -21,5 +21,7 @@ struct worker {
 bool worker_start(struct worker *worker, void *(*run)(void *), void *context, struct error *error);
 /* Sleeps until the time is up or `fd` (unless -1) is readable. False when it is time to stop. */
 bool worker_sleep(struct worker *worker, int fd, int64_t nanoseconds);
+/* The same, with one more descriptor. */
+bool worker_watch(struct worker *worker, int fd, int other_fd, int64_t nanoseconds);
 /* Waits for the thread's end, if it runs. */
 void worker_stop(struct worker *worker);

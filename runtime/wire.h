@@ -51,7 +51,8 @@ struct fault_report {
  *   avg                      count, sum
  *   stddev                   count, sum, sum of squares (low word, high word)
  *
- * A bucket is named by a value that falls in it.
+ * A bucket is named by a value that falls in it. Under sums_histograms, a histogram that is not
+ * weighted has the words of avg.
  *
  * An action on aggregations starts a new epoch, and sees the tallies of the epochs up to the one
  * that it recorded. Actions that follow each other in one firing share an epoch, so that nothing

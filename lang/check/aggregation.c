@@ -197,6 +197,37 @@ static void feed(struct compiler *compiler, struct aggregation *aggregation,
     table_put_name(&compiler->fed_aggregations, shape.name, aggregation);
 }
 
+/* execname for itself, path for copyinstr(self->path), and so on. */
+static const char *name_of_key(const struct expression *key)
+{
+    switch (key->kind) {
+    case EXPRESSION_NAME:
+    case EXPRESSION_MEMBER:
+        return key->name;
+    case EXPRESSION_CALL: {
+        const char *inner = key->operands.count ? name_of_key(key->operands.items[0]) : NULL;
+        return inner ? inner : key->name;
+    }
+    case EXPRESSION_CAST:
+    case EXPRESSION_STRINGOF:
+        return name_of_key(key->operands.items[0]);
+    default:
+        return NULL;
+    }
+}
+
+/* What outputs other than text want to know. */
+static void describe_use(struct compiler *compiler, struct aggregation *aggregation,
+                         const struct expression *target, const struct expression *call)
+{
+    for (size_t i = aggregation->key_names.count + 1; i < target->operands.count; i++)
+        VECTOR_PUSH_IN(&compiler->arena, &aggregation->key_names,
+                       name_of_key(target->operands.items[i]));
+    const struct expression *value = call->operands.count ? call->operands.items[0] : NULL;
+    if (value && value->kind == EXPRESSION_UNARY && value->token == TOKEN_SUB)
+        aggregation->subtracts = true;
+}
+
 const struct node *check_update(struct checker *checker, const struct expression *target,
                                 const struct expression *call)
 {
@@ -219,8 +250,13 @@ const struct node *check_update(struct checker *checker, const struct expression
     for (size_t i = 0; i < keys.count; i++)
         add_child(compiler, update, fit_key(checker, update->aggregation, i, keys.items[i]));
     size_t weight = weight_indices[builtin->code];
+    bool is_weighted = weight && weight < arguments.count;
     add_child(compiler, update, value);
-    add_child(compiler, update, weight && weight < arguments.count ? arguments.items[weight] : one);
+    add_child(compiler, update, is_weighted ? arguments.items[weight] : one);
+    if (!compiler->is_checked) {
+        describe_use(compiler, update->aggregation, target, call);
+        update->aggregation->is_weighted |= is_weighted;
+    }
     note_deeds(checker, DEED_AGGREGATE);
     return update;
 }

@@ -137,3 +137,30 @@ const struct node *build_probestr(struct checker *checker, UNUSED const struct b
     }
     return joined(compiler, text, new_text(compiler, count ? ")" : "()"));
 }
+
+static bool is_markable(const struct type *type)
+{
+    return class_of(type) == CLASS_WORD || is_string(type);
+}
+
+const struct node *build_mark(struct checker *checker, UNUSED const struct builtin *builtin,
+                              UNUSED const node_list *arguments)
+{
+    struct compiler *compiler = checker->compiler;
+    struct action *action = new_action(compiler, ACTION_MARK);
+    struct node *record = new_record(compiler, action, NULL);
+    size_t count = checker->signature ? checker->signature->arguments.count : 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct argument *argument = &checker->signature->arguments.items[i];
+        if (argument->unavailable || !is_markable(argument->type))
+            continue;
+        const struct node *value = argument_value(checker, checker->signature, i);
+        if (!is_markable(value->type))
+            continue;
+        add_child(compiler, record, exact(compiler, value));
+        VECTOR_PUSH_IN(&compiler->arena, &action->field_names,
+                       argument->name ? arena_strdup(&compiler->arena, argument->name)
+                                      : arena_printf(&compiler->arena, "arg%zu", i));
+    }
+    return record;
+}

@@ -9,6 +9,12 @@ enum {
     FLAG_IGNORED,
     FLAG_MATCH,
     FLAG_METHODS,
+    FLAG_JSON,
+    FLAG_FOLDED,
+    FLAG_TOP,
+    FLAG_FLAME,
+    FLAG_TIMELINE,
+    FLAG_METRICS,
 };
 
 struct flag {
@@ -39,6 +45,12 @@ static const struct flag flags[] = {
     {'q', NULL, NULL, "print only what the script prints", "quiet"},
     {'F', NULL, NULL, "indent entries and returns", "flowindent"},
     {'o', NULL, "FILE", "append the output to a file; with -h or -G, write it there", NULL},
+    {FLAG_JSON, "json", NULL, "print JSON Lines", NULL},
+    {FLAG_FOLDED, "folded", NULL, "print stacks folded, one a line", NULL},
+    {FLAG_TOP, "top", NULL, "redraw the aggregations each second", NULL},
+    {FLAG_FLAME, "flame", "FILE", "also draw the stacks as a flame graph, in SVG", NULL},
+    {FLAG_TIMELINE, "timeline", "FILE", "also write each firing to a timeline, for Perfetto", NULL},
+    {FLAG_METRICS, "metrics", "[ADDR:]PORT", "also serve the aggregations to Prometheus", NULL},
     {'Z', NULL, NULL, "allow descriptions that match no probe yet", "zdefs"},
     {'w', NULL, NULL, "allow destructive actions", "destructive"},
     {'b', NULL, "SIZE", "set the size of the buffers", "bufsize"},
@@ -115,6 +127,14 @@ static bool apply_option(struct arguments *arguments, const char *setting, struc
     return options_set(&arguments->options, name, value, error);
 }
 
+static bool choose_form(struct outputs *outputs, enum output_form form, struct error *error)
+{
+    if (outputs->form != FORM_TEXT && outputs->form != form)
+        return fail(error, "give only one of --json, --folded and --top");
+    outputs->form = form;
+    return true;
+}
+
 static bool apply_flag(struct arguments *arguments, int key, const char *value, struct error *error)
 {
     struct arena *arena = &arguments->arena;
@@ -142,6 +162,22 @@ static bool apply_flag(struct arguments *arguments, int key, const char *value, 
         break;
     case 'o':
         arguments->output_path = value;
+        break;
+    case FLAG_JSON:
+        return choose_form(&arguments->outputs, FORM_JSON, error);
+    case FLAG_FOLDED:
+        return choose_form(&arguments->outputs, FORM_FOLDED, error);
+    case FLAG_TOP:
+        return choose_form(&arguments->outputs, FORM_TOP, error);
+    case FLAG_FLAME:
+        arguments->outputs.flame.path = value;
+        break;
+    case FLAG_TIMELINE:
+        arguments->outputs.timeline.path = value;
+        break;
+    case FLAG_METRICS:
+        arguments->outputs.metrics_address = value;
+        arguments->options.sums_histograms = true;
         break;
     case FLAG_MATCH:
         arguments->match = value;
@@ -268,6 +304,10 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv, struct 
         VECTOR_PUSH_IN(arena, &arguments->inputs, {'n', ":::"});
 
     const struct flagged_text *first = arguments->inputs.items;
+    arguments->outputs.title = (arguments->targets.count && arguments->targets.items->flag == 'c'
+                                    ? arguments->targets.items
+                                    : first)
+                                   ->text;
     VECTOR_PUSH_IN(arena, &arguments->macros,
                    first->flag == 's' ? arena_strdup(arena, first->text) : argv[0]);
     for (size_t i = (size_t)optind; i < words.count; i++)

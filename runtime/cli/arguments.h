@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lang/compiler.h"
+#include "runtime/output/outputs.h"
 
 typedef VECTOR(const char *) string_list;
 
@@ -27,6 +28,7 @@ struct arguments {
     struct arena arena;
     enum mode mode;
     struct options options;
+    struct outputs outputs; /* not yet open */
     flagged_list inputs;
     flagged_list targets;
     VECTOR(char *) macros; /* $0, $1 and so on */

@@ -54,6 +54,7 @@ static bool open_script(struct command *command, struct error *error)
     struct script *script =
         script_new(&arguments->options, arguments->macros.items, arguments->macros.count);
     command->script = script;
+    script->outputs = arguments->outputs;
     if (arguments->match && !catalog_narrow(script->catalog, arguments->match, error))
         return false;
     if (arguments->methods && !(script->methods = filter_parse(arguments->methods, error->message)))
@@ -77,9 +78,11 @@ static bool open_script(struct command *command, struct error *error)
         command->first_clauses[i + 1] = script->program->clauses.count;
     }
     string_list runtimes = {0};
+    bool wants_marks = script->outputs.timeline.path && arguments->mode != MODE_LIST;
     return inputs_parse_runtimes(script, &runtimes, error) &&
            runtimes_prepare(script, arguments->mode != MODE_LIST, error) &&
            script_survey(script, error) && switches_expect_helpers(script, error) &&
+           (!wants_marks || compiler_add_marks(script->compiler, error)) &&
            compiler_check(script->compiler, error) &&
            (!runtimes_serve_stacks(script) || (inputs_parse_runtimes(script, &runtimes, error) &&
                                                facts_check(script->compiler, error)));
@@ -113,10 +116,22 @@ static bool trace(struct command *command, struct error *error)
         return false;
     if (command->arguments.mode == MODE_COMPILE)
         return true;
-    if (!session_attach(command->session, error))
+    if (!outputs_open(&command->script->outputs, command->script->program->options.quiet, error) ||
+        !session_attach(command->session, error))
         return false;
     report_matches(command);
     return session_run(command->session, fileno(command->out), &command->status, error);
+}
+
+/* When a program reads the output, what the commands of -c and system() print goes to stderr. */
+static bool reserve_standard_output(struct command *command, struct error *error)
+{
+    enum output_form form = command->arguments.outputs.form;
+    if (command->out != stdout || (form != FORM_JSON && form != FORM_FOLDED))
+        return true;
+    command->out = fdopen(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "w");
+    return (command->out && dup2(STDERR_FILENO, STDOUT_FILENO) >= 0) ||
+           fail_errno(error, "cannot write the output");
 }
 
 static bool run(struct command *command, struct error *error)
@@ -132,7 +147,7 @@ static bool run(struct command *command, struct error *error)
         return generation_run(arguments, error);
     if (arguments->output_path && !(command->out = fopen(arguments->output_path, "ae")))
         return fail_errno(error, "cannot write to %s", arguments->output_path);
-    if (!open_script(command, error))
+    if (!reserve_standard_output(command, error) || !open_script(command, error))
         return false;
     if (arguments->mode != MODE_LIST)
         return trace(command, error);

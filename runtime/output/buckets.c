@@ -100,3 +100,17 @@ enum bucket_shape bucket_shape(const struct aggregation *aggregation, int64_t bu
         return bucket < 0 ? BUCKET_AT_MOST : BUCKET_AT_LEAST;
     return !bucket && span.end != 1 ? BUCKET_NEAR_ZERO : BUCKET_PLAIN;
 }
+
+int64_t bucket_most(const struct aggregation *aggregation, int64_t bucket)
+{
+    if (bucket < 0 && aggregation->aggregator != AGGREGATOR_LQUANTIZE)
+        return bucket;
+    int64_t next = bucket_after(aggregation, bucket);
+    return next == bucket ? INT64_MAX : next - 1;
+}
+
+int64_t bucket_least(const struct aggregation *aggregation, int64_t bucket)
+{
+    int64_t previous = bucket_before(aggregation, bucket);
+    return previous == bucket ? INT64_MIN : bucket_most(aggregation, previous) + 1;
+}

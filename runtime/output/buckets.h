@@ -24,3 +24,6 @@ int64_t bucket_of(const struct aggregation *aggregation, int64_t value);
 int64_t bucket_after(const struct aggregation *aggregation, int64_t bucket);
 int64_t bucket_before(const struct aggregation *aggregation, int64_t bucket);
 enum bucket_shape bucket_shape(const struct aggregation *aggregation, int64_t bucket);
+/* The values that a bucket holds. INT64_MIN and INT64_MAX stand for no bound. */
+int64_t bucket_least(const struct aggregation *aggregation, int64_t bucket);
+int64_t bucket_most(const struct aggregation *aggregation, int64_t bucket);

@@ -53,9 +53,9 @@ static struct histogram *with_room(uint64_t *cell)
     if (histogram && count < histogram->capacity)
         return histogram;
     uint32_t capacity = GREATER(2 * count, 1);
+    int64_t sum = histogram ? histogram->sum : 0;
     histogram = allocated(realloc(histogram, sizeof *histogram + capacity * sizeof(struct bar)));
-    histogram->count = count;
-    histogram->capacity = capacity;
+    *histogram = (struct histogram){count, capacity, sum};
     *cell = (uintptr_t)histogram;
     return histogram;
 }
@@ -109,6 +109,12 @@ void cell_add(const struct aggregation *aggregation, uint64_t *cell, const uint6
     }
 }
 
+void cell_add_sum(uint64_t *cell, const uint64_t *words)
+{
+    struct histogram *histogram = histogram_in(cell);
+    histogram->sum = (int64_t)((uint64_t)histogram->sum + words[1 + SUM]);
+}
+
 void cell_clear(const struct aggregation *aggregation, uint64_t *cell)
 {
     if (is_histogram(aggregation))
@@ -155,6 +161,31 @@ int64_t cell_number(const struct aggregation *aggregation, const uint64_t *cell,
     if (aggregation->aggregator == AGGREGATOR_STDDEV)
         return normalized(deviation(cell), normal);
     return normalized((int64_t)*cell, normal);
+}
+
+struct moments cell_moments(const struct aggregation *aggregation, const uint64_t *cell)
+{
+    if (!is_histogram(aggregation))
+        return (struct moments){(int64_t)cell[COUNT], (int64_t)cell[SUM]};
+    const struct histogram *histogram = cell_histogram(cell);
+    uint64_t count = 0;
+    for (uint32_t i = 0; i < histogram->count; i++)
+        count += (uint64_t)histogram->bars[i].total;
+    return (struct moments){(int64_t)count, histogram->sum};
+}
+
+int64_t cell_amount(const struct aggregation *aggregation, const uint64_t *cell, int64_t normal)
+{
+    if (is_histogram(aggregation))
+        return normalized(cell_moments(aggregation, cell).count, normal);
+    return cell_number(aggregation, cell, normal);
+}
+
+bool cell_has_value(const struct aggregation *aggregation, const uint64_t *cell)
+{
+    if (aggregation->aggregator == AGGREGATOR_MIN || aggregation->aggregator == AGGREGATOR_MAX)
+        return cell[IS_SET];
+    return cell_words(aggregation) == 1 || cell[COUNT];
 }
 
 /* Histograms are ordered by the sum of their values, and then by how many were zero. */

@@ -4,10 +4,10 @@
 #include "runtime/output/command.h"
 #include "runtime/output/destination.h"
 #include "runtime/output/ledger.h"
+#include "runtime/output/outputs.h"
 #include "runtime/output/printf.h"
 #include "runtime/output/queue.h"
 #include "runtime/output/report.h"
-#include "runtime/output/sink.h"
 
 #include <errno.h>
 
@@ -25,7 +25,7 @@ struct consumer {
     struct consumer_host host;
     struct options options;
     struct destination destination;
-    struct sink *sink;
+    sink_list sinks;
     struct ledger *ledger;
     struct reporter reporter;
     struct decoder decoder;
@@ -45,7 +45,7 @@ struct step {
 };
 
 struct consumer *consumer_new(const struct program *program, const struct consumer_host *host,
-                              int output_fd)
+                              int output_fd, const struct outputs *outputs)
 {
     struct consumer *consumer = allocated(calloc(1, sizeof *consumer));
     struct writer *out = &consumer->destination.out;
@@ -55,9 +55,11 @@ struct consumer *consumer_new(const struct program *program, const struct consum
         consumer->host.name_frame = NULL;
     consumer->options = program->options;
     destination_open(&consumer->destination, output_fd);
-    consumer->sink = text_sink_new(out, &consumer->options);
     consumer->ledger = ledger_new(program, &consumer->host);
-    consumer->reporter = (struct reporter){.options = &consumer->options, .out = out};
+    struct sink_context context = {program, &consumer->options, out, consumer->ledger};
+    outputs_make_sinks(outputs ? outputs : &(struct outputs){0}, &context, &consumer->sinks);
+    consumer->reporter =
+        (struct reporter){.options = &consumer->options, .out = out, .sinks = &consumer->sinks};
     consumer->decoder.namer.host = &consumer->host;
     return consumer;
 }
@@ -78,8 +80,9 @@ void consumer_free(struct consumer *consumer)
     queue_free(&consumer->ring);
     decoder_free(&consumer->decoder);
     reporter_free(&consumer->reporter);
+    TELL_SINKS(&consumer->sinks, destroy);
+    VECTOR_FREE(&consumer->sinks);
     ledger_free(consumer->ledger);
-    consumer->sink->destroy(consumer->sink);
     destination_close(&consumer->destination);
     free(consumer);
 }
@@ -133,7 +136,7 @@ static void show_rows(struct consumer *consumer, const struct action *action,
 {
     struct rows rows;
     rows_init(&rows, stores, count, &consumer->options);
-    consumer->sink->show_rows(consumer->sink, action, &rows);
+    TELL_SINKS(&consumer->sinks, show_rows, action, &rows);
     for (size_t i = 0; i < count; i++)
         stores[i]->was_printed |= rows.count > 0;
     rows_free(&rows);
@@ -188,7 +191,7 @@ static bool act(struct consumer *consumer, const struct step *step, struct error
     case ACTION_TRACEMEM:
     case ACTION_PRINT:
     case ACTION_PRINTF:
-        consumer->sink->show_values(consumer->sink, action, step->values);
+        TELL_SINKS(&consumer->sinks, show_values, action, step->values);
         break;
     case ACTION_SYSTEM:
         writer_flush(&consumer->destination.out);
@@ -211,6 +214,7 @@ static bool act(struct consumer *consumer, const struct step *step, struct error
     case ACTION_SPECULATE:
     case ACTION_COMMIT:
     case ACTION_DISCARD:
+    case ACTION_MARK:
         break;
     }
     return true;
@@ -222,15 +226,20 @@ static bool carry_out(struct consumer *consumer, const struct record *record)
     struct step step = before_actions(record);
     struct event event = {object_at(record->probe), record->cpu, origin_of(record),
                           peek_action(&step)};
+    if (event.first_action && event.first_action->kind == ACTION_MARK) {
+        next_action(consumer, &step);
+        TELL_SINKS(&consumer->sinks, show_mark, &event, step.values);
+        return false;
+    }
     bool has_verdict = false;
-    consumer->sink->begin_event(consumer->sink, &event);
+    TELL_SINKS(&consumer->sinks, begin_event, &event);
     while (next_action(consumer, &step)) {
         struct error error;
         has_verdict |= ends_speculation(step.action);
         if (!act(consumer, &step, &error))
             report_failure(&consumer->reporter, event.probe, step.action, error.message);
     }
-    consumer->sink->end_event(consumer->sink);
+    TELL_SINKS(&consumer->sinks, end_event);
     writer_break(&consumer->destination.out);
     namer_trim(&consumer->decoder.namer);
     return has_verdict;
@@ -353,12 +362,18 @@ void consumer_add_drops(struct consumer *consumer, enum drop_kind kind, uint64_t
     report_drops(&consumer->reporter, kind, count);
 }
 
-void consumer_flush(struct consumer *consumer)
+int64_t consumer_flush(struct consumer *consumer)
 {
-    writer_flush(&consumer->destination.out);
+    int64_t patience = INT64_MAX;
     reporter_poll(&consumer->reporter);
+    VECTOR_EACH (sink, &consumer->sinks) {
+        int64_t own = (*sink)->attend ? (*sink)->attend(*sink) : INT64_MAX;
+        patience = LESSER(patience, own);
+    }
+    writer_flush(&consumer->destination.out);
     if (consumer->destination.out.error)
         stop(consumer);
+    return patience;
 }
 
 static void show_remaining(struct consumer *consumer)
@@ -378,9 +393,13 @@ bool consumer_finish(struct consumer *consumer, struct error *error)
     ledger_close(consumer->ledger);
     for (const struct record *record; (record = queue_pop(&consumer->ring));)
         carry_out(consumer, record);
-    consumer->sink->end_tracing(consumer->sink);
+    TELL_SINKS(&consumer->sinks, end_tracing);
     show_remaining(consumer);
     reporter_flush(&consumer->reporter);
+    writer_flush(&consumer->destination.out);
+    bool is_whole = true;
+    VECTOR_EACH (sink, &consumer->sinks)
+        is_whole &= !(*sink)->finish || (*sink)->finish(*sink, error);
     errno = consumer->destination.out.error;
-    return !errno || errno == EPIPE || fail_errno(error, "cannot write the output");
+    return is_whole && (!errno || errno == EPIPE || fail_errno(error, "cannot write the output"));
 }

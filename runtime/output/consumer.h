@@ -23,9 +23,12 @@ struct consumer_host {
                        struct frame_name *name);
 };
 
-/* Writes to a copy of `output_fd`, and reports faults and drops on stderr. */
+struct outputs;
+
+/* Writes to a copy of `output_fd`, and reports faults and drops on stderr. `outputs` may be NULL.
+ */
 struct consumer *consumer_new(const struct program *program, const struct consumer_host *host,
-                              int output_fd);
+                              int output_fd, const struct outputs *outputs);
 void consumer_free(struct consumer *consumer);
 
 /* Records come in the order of their sequence; tallies in any order. Neither is kept. */
@@ -35,8 +38,11 @@ void consumer_add_tally(struct consumer *consumer, const struct tally *tally);
 void consumer_advance_epoch(struct consumer *consumer, uint32_t epoch);
 void consumer_add_drops(struct consumer *consumer, enum drop_kind kind, uint64_t count);
 
-/* Writes out what is buffered; called whenever the input pauses. */
-void consumer_flush(struct consumer *consumer);
+/*
+ * Writes out what is buffered. Call it whenever the input pauses or outputs_fd() is readable, and
+ * within the nanoseconds that it gives.
+ */
+int64_t consumer_flush(struct consumer *consumer);
 /*
  * Collects the last tallies, and prints the aggregations that printa() never did. Fails if any
  * output was lost, other than to a closed pipe.

@@ -1,9 +1,15 @@
 #include "runtime/output/ledger.h"
 
 #include "runtime/output/queue.h"
+#include "runtime/output/rows.h"
+
+enum {
+    MAX_BOUNDED_KEYS = 100 * 1000
+};
 
 struct account {
     struct store store;
+    struct store totals;
     struct queue waiting;
     uint32_t epoch; /* tallies of later epochs wait */
     /*
@@ -21,6 +27,7 @@ struct ledger {
     word_list key;
     VECTOR(struct store *) opened;
     uint32_t collected_epoch;
+    enum totals totals;
     bool has_collected;
     bool is_closed;
 };
@@ -31,8 +38,10 @@ struct ledger *ledger_new(const struct program *program, const struct consumer_h
     ledger->host = ledger->decoder.namer.host = host;
     ledger->count = program->aggregations.count;
     ledger->accounts = allocated(calloc(ledger->count + 1, sizeof *ledger->accounts));
-    for (size_t i = 0; i < ledger->count; i++)
+    for (size_t i = 0; i < ledger->count; i++) {
         store_init(&ledger->accounts[i].store, program->aggregations.items[i]);
+        store_init(&ledger->accounts[i].totals, program->aggregations.items[i]);
+    }
     return ledger;
 }
 
@@ -40,6 +49,7 @@ void ledger_free(struct ledger *ledger)
 {
     for (size_t i = 0; i < ledger->count; i++) {
         store_empty(&ledger->accounts[i].store);
+        store_empty(&ledger->accounts[i].totals);
         queue_free(&ledger->accounts[i].waiting);
     }
     free(ledger->accounts);
@@ -55,22 +65,42 @@ static bool is_later(uint32_t epoch, uint32_t other)
     return (int32_t)(epoch - other) > 0;
 }
 
-void ledger_add(struct ledger *ledger, const struct tally *tally)
+static void add_to_store(struct ledger *ledger, struct store *store, const struct tally *tally,
+                         const uint64_t *words)
+{
+    const struct aggregation *aggregation = store->aggregation;
+    uint64_t *cell = store_cell(store, ledger->key.items, ledger->key.count);
+    cell_add(aggregation, cell, words);
+    if (is_histogram(aggregation) && tally->value_words > 1)
+        cell_add_sum(cell, words);
+    store->has_fallen |= aggregation->aggregator == AGGREGATOR_SUM && (int64_t)*words < 0;
+}
+
+static void enter(struct ledger *ledger, const struct tally *tally, bool adds_to_totals)
 {
     const struct update *update = object_at(tally->update);
     struct account *account = &ledger->accounts[update->aggregation->index];
-    if (!ledger->is_closed && (account->is_frozen || is_later(tally->epoch, account->epoch))) {
+    bool waits =
+        !ledger->is_closed && (account->is_frozen || is_later(tally->epoch, account->epoch));
+    if (waits)
         queue_push(&account->waiting, tally);
+    if (waits && !adds_to_totals)
         return;
-    }
     const uint64_t *cursor = (const uint64_t *)(tally + 1);
     const struct value *keys = decode_fields(&ledger->decoder, &update->keys, &cursor);
     /* A key from the args of a probe that appears late gets its type only then. */
     if (!account->store.count)
         key_layout_init(&account->store.layout, update->aggregation);
     key_encode(&account->store.layout, keys, &ledger->key);
-    uint64_t *cell = store_cell(&account->store, ledger->key.items, ledger->key.count);
-    cell_add(update->aggregation, cell, cursor);
+    if (!waits)
+        add_to_store(ledger, &account->store, tally, cursor);
+    if (adds_to_totals)
+        add_to_store(ledger, &account->totals, tally, cursor);
+}
+
+void ledger_add(struct ledger *ledger, const struct tally *tally)
+{
+    enter(ledger, tally, ledger->totals != TOTALS_NONE);
 }
 
 static void admit_waiting(struct ledger *ledger, struct account *account)
@@ -78,7 +108,7 @@ static void admit_waiting(struct ledger *ledger, struct account *account)
     struct queue waiting = account->waiting;
     account->waiting = (struct queue){0};
     for (const struct tally *tally; (tally = queue_pop(&waiting));)
-        ledger_add(ledger, tally);
+        enter(ledger, tally, false);
     queue_free(&waiting);
 }
 
@@ -104,7 +134,7 @@ static bool holds_frames(const struct store *store)
 static void forget_unused_frames(struct ledger *ledger)
 {
     for (size_t i = 0; i < ledger->count; i++) {
-        if (holds_frames(&ledger->accounts[i].store))
+        if (holds_frames(&ledger->accounts[i].store) || holds_frames(&ledger->accounts[i].totals))
             return;
     }
     namer_trim(&ledger->decoder.namer);
@@ -122,6 +152,11 @@ void ledger_close(struct ledger *ledger)
     ledger->is_closed = true;
     for (size_t i = 0; i < ledger->count; i++)
         admit_waiting(ledger, &ledger->accounts[i]);
+    ledger_collect(ledger);
+}
+
+void ledger_collect(struct ledger *ledger)
+{
     if (ledger->count)
         ledger->host->collect_tallies(ledger->host->context);
 }
@@ -133,6 +168,9 @@ struct store *const *ledger_open(struct ledger *ledger, const struct action *act
         struct account *account = &ledger->accounts[(*aggregation)->index];
         advance_account(ledger, account, epoch);
         VECTOR_PUSH(&ledger->opened, &account->store);
+        if (action->kind == ACTION_TRUNC && ledger->totals == TOTALS_BOUNDED &&
+            account->totals.count > MAX_BOUNDED_KEYS)
+            store_truncate(&account->totals, MAX_BOUNDED_KEYS / 2);
     }
     if (!ledger->is_closed &&
         (!ledger->has_collected || is_later(epoch, ledger->collected_epoch))) {
@@ -152,4 +190,14 @@ struct store *const *ledger_open(struct ledger *ledger, const struct action *act
 struct store *ledger_store(struct ledger *ledger, const struct aggregation *aggregation)
 {
     return &ledger->accounts[aggregation->index].store;
+}
+
+void ledger_keep_totals(struct ledger *ledger, enum totals totals)
+{
+    ledger->totals = GREATER(ledger->totals, totals);
+}
+
+struct store *ledger_totals(struct ledger *ledger, const struct aggregation *aggregation)
+{
+    return &ledger->accounts[aggregation->index].totals;
 }

@@ -15,3 +15,15 @@ void ledger_close(struct ledger *ledger);
 struct store *const *ledger_open(struct ledger *ledger, const struct action *action,
                                  uint32_t epoch);
 struct store *ledger_store(struct ledger *ledger, const struct aggregation *aggregation);
+
+enum totals {
+    TOTALS_NONE,
+    TOTALS_BOUNDED, /* where the script uses trunc(), a huge store loses its least keys */
+    TOTALS_WHOLE,
+};
+
+/* Before the first tally: also keeps each aggregation as it would be if no action touched it. */
+void ledger_keep_totals(struct ledger *ledger, enum totals totals);
+struct store *ledger_totals(struct ledger *ledger, const struct aggregation *aggregation);
+/* Brings the totals up to date. */
+void ledger_collect(struct ledger *ledger);

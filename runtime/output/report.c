@@ -25,17 +25,19 @@ struct trouble {
 };
 
 static const struct {
+    const char *name;
     const char *tag;
     const char *noun;
     const char *advice;
 } drop_kinds[ALL_DROP_KINDS] = {
-    [DROP_RECORD] = {"PRINCIPAL", "drop", "the buffer was full; see -x bufsize"},
-    [DROP_AGGREGATION] = {"AGGREGATION", "aggregation drop", "see -x aggsize"},
-    [DROP_DYNAMIC] = {"DYNAMIC", "dynamic variable drop", "see -x dynvarsize"},
-    [DROP_SPECULATION] = {"SPECUNAVAIL", "failed speculation",
+    [DROP_RECORD] = {"record", "PRINCIPAL", "drop", "the buffer was full; see -x bufsize"},
+    [DROP_AGGREGATION] = {"aggregation", "AGGREGATION", "aggregation drop", "see -x aggsize"},
+    [DROP_DYNAMIC] = {"dynamic", "DYNAMIC", "dynamic variable drop", "see -x dynvarsize"},
+    [DROP_SPECULATION] = {"speculation", "SPECUNAVAIL", "failed speculation",
                           "no speculative buffer available; see -x nspec"},
-    [DROP_FIRING] = {"FIRING", "dropped firing", "too many threads were inside probes at once"},
-    [DROP_SPECULATED] = {"SPEC", "speculative drop", "see -x specsize"},
+    [DROP_FIRING] = {"firing", "FIRING", "dropped firing",
+                     "too many threads were inside probes at once"},
+    [DROP_SPECULATED] = {"speculated", "SPEC", "speculative drop", "see -x specsize"},
 };
 
 static int64_t milliseconds_now(void)
@@ -83,7 +85,7 @@ static void put_cause(struct writer *line, const struct trouble *trouble)
     }
 }
 
-static void print_trouble(const struct trouble *trouble)
+static void print_trouble(const struct reporter *reporter, const struct trouble *trouble)
 {
     struct writer line = {0};
     put_text(&line, "dtracy: ");
@@ -106,8 +108,12 @@ static void print_trouble(const struct trouble *trouble)
         guard_terminal(&line, trouble->probe->parts[i], strlen(trouble->probe->parts[i]));
     }
     put_text(&line, "): ");
+    size_t cause = line.length;
     put_cause(&line, trouble);
     fprintf(stderr, "%s\n", writer_text(&line));
+    struct error_notice notice = {trouble->probe, trouble->place, writer_text(&line) + cause,
+                                  GREATER(trouble->repeats, 1)};
+    TELL_SINKS(reporter->sinks, show_error, &notice);
     writer_free(&line);
 }
 
@@ -131,7 +137,7 @@ static void report_trouble(struct reporter *reporter, struct trouble *trouble,
     trouble->probe = probe;
     if (is_first) {
         writer_flush(reporter->out);
-        print_trouble(trouble);
+        print_trouble(reporter, trouble);
         place_print_excerpt(trouble->place, stderr);
         if (!reporter->repeated.count && !reporter->has_drops)
             reporter->quiet_until = milliseconds_now() + QUIET_MILLISECONDS;
@@ -186,13 +192,14 @@ static void print_drops(const struct reporter *reporter, size_t kind)
     uint64_t count = reporter->drops[kind];
     fprintf(stderr, "dtracy: %s%" PRIu64 " %s%s (%s)\n", tag, count, drop_kinds[kind].noun,
             count == 1 ? "" : "s", drop_kinds[kind].advice);
+    TELL_SINKS(reporter->sinks, show_drops, drop_kinds[kind].name, count);
 }
 
 void reporter_flush(struct reporter *reporter)
 {
     writer_flush(reporter->out);
     VECTOR_EACH (trouble, &reporter->repeated) {
-        print_trouble(*trouble);
+        print_trouble(reporter, *trouble);
         (*trouble)->repeats = 0;
     }
     reporter->repeated.count = 0;

@@ -2,19 +2,18 @@
 #pragma once
 
 #include "lang/support/table.h"
-#include "providers/probe.h"
-#include "runtime/output/writer.h"
-#include "runtime/wire.h"
+#include "runtime/output/sink.h"
 
 enum {
     DROP_SPECULATED = DROP_KIND_COUNT, /* the speculation was full */
     ALL_DROP_KINDS,
 };
 
-/* It starts as {.options = ..., .out = ...}. */
+/* It starts as {.options = ..., .out = ..., .sinks = ...}. */
 struct reporter {
     const struct options *options;
     struct writer *out; /* flushed first, so that a report comes after what led to it */
+    const sink_list *sinks;
     struct arena arena;
     struct table troubles;
     VECTOR(struct trouble *) repeated;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "providers/probe.h"
+#include "runtime/output/ledger.h"
 #include "runtime/output/rows.h"
 
 /* One clause's record. */
@@ -12,7 +13,15 @@ struct event {
     const struct action *first_action;  /* tells clauses apart; NULL if it has none */
 };
 
-/* A sink's own state follows this in a larger struct. */
+/* A fault or a failed action that came `count` times, described by the last of them. */
+struct error_notice {
+    const struct probe *probe;
+    const struct place *place;
+    const char *cause;
+    uint64_t count;
+};
+
+/* A sink's own state follows this in a larger struct. Only `destroy` must be set. */
 struct sink {
     void (*begin_event)(struct sink *sink, const struct event *event);
     /* For trace(), tracemem(), print() and printf(), with a value for each field. */
@@ -20,10 +29,53 @@ struct sink {
     /* For printa(), or with a NULL action for an aggregation that is left at the end. */
     void (*show_rows)(struct sink *sink, const struct action *action, const struct rows *rows);
     void (*end_event)(struct sink *sink);
+    /* A mark is an event of its own, with no begin_event() or end_event(). */
+    void (*show_mark)(struct sink *sink, const struct event *event, const struct value *values);
+    /* Both come as they are reported on stderr, which may be in the middle of an event. */
+    void (*show_error)(struct sink *sink, const struct error_notice *notice);
+    void (*show_drops)(struct sink *sink, const char *kind, uint64_t count);
+    /* Called whenever the input pauses. Gives the nanoseconds within which it must come again. */
+    int64_t (*attend)(struct sink *sink);
     /* No event follows, only the aggregations that are left. */
     void (*end_tracing)(struct sink *sink);
+    /* Nothing follows. Fails if the sink's own file is not whole. */
+    bool (*finish)(struct sink *sink, struct error *error);
     void (*destroy)(struct sink *sink);
 };
 
-/* DTrace's own formats. The options may change between calls. */
+typedef VECTOR(struct sink *) sink_list;
+
+/* Calls the hook of each sink that has it. */
+#define TELL_SINKS(sinks, hook, ...)                 \
+    do {                                             \
+        VECTOR_EACH (told, sinks) {                  \
+            if ((*told)->hook)                       \
+                (*told)->hook(*told, ##__VA_ARGS__); \
+        }                                            \
+    } while (0)
+
+/* What the consumer lends to its sinks. */
+struct sink_context {
+    const struct program *program;
+    const struct options *options; /* may change between calls */
+    struct writer *out;
+    struct ledger *ledger;
+};
+
+struct server;
+
+void outputs_make_sinks(const struct outputs *outputs, const struct sink_context *context,
+                        sink_list *sinks);
+
+/* One of these writes the ordinary output. */
 struct sink *text_sink_new(struct writer *out, const struct options *options);
+struct sink *json_sink_new(const struct sink_context *context);
+struct sink *folded_sink_new(const struct sink_context *context);
+struct sink *top_sink_new(const struct sink_context *context);
+
+/* Any of these may work beside it. The descriptors, texts and server stay the caller's. */
+struct sink *timeline_sink_new(const struct sink_context *context, int fd, const char *path);
+/* If it `replaces_report`, the stacks are not also printed at the end. */
+struct sink *flame_sink_new(const struct sink_context *context, int fd, const char *path,
+                            const char *title, bool replaces_report);
+struct sink *metrics_sink_new(const struct sink_context *context, struct server *server);

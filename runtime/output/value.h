@@ -66,3 +66,5 @@ static inline size_t text_length(const struct value *value)
 
 /* A float, double or long double in memory. */
 long double float_at(const void *bytes, size_t size);
+/* A member, perhaps a bit-field, that starts within the `size` bytes of a struct. */
+uint64_t integer_at(const void *bytes, size_t size, const struct member *part);

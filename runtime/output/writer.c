@@ -4,6 +4,8 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <unistd.h>
 
 void writer_grow(struct writer *out, size_t extra)
@@ -103,6 +105,31 @@ void put_address(struct writer *out, uint64_t address)
     put_bytes(out, start, (size_t)(end - start));
 }
 
+void put_printf(struct writer *out, const char *format, ...)
+{
+    va_list arguments;
+    for (size_t room = 0;;) {
+        writer_extend(out, room);
+        out->length -= room;
+        room = out->capacity - out->length;
+        va_start(arguments, format);
+        int length = vsnprintf(out->bytes + out->length, room, format, arguments);
+        va_end(arguments);
+        if (length < 0 || (size_t)length < room) {
+            out->length += (size_t)GREATER(length, 0);
+            return;
+        }
+        room = (size_t)length;
+    }
+}
+
+static void put_octal(struct writer *out, char byte)
+{
+    put_char(out, '\\');
+    for (int shift = 6; shift >= 0; shift -= 3)
+        put_char(out, (char)('0' + ((unsigned char)byte >> shift & 7)));
+}
+
 void put_escaped(struct writer *out, char byte)
 {
     static const char special[] = "\a\b\f\n\r\t\v\"\\";
@@ -113,40 +140,70 @@ void put_escaped(struct writer *out, char byte)
         put_char(out, '\\');
         put_char(out, letters[found - special]);
     } else if (code < ' ' || code > '~') {
-        put_char(out, '\\');
-        for (int shift = 6; shift >= 0; shift -= 3)
-            put_char(out, (char)('0' + (code >> shift & 7)));
+        put_octal(out, byte);
     } else {
         put_char(out, byte);
     }
 }
 
-/* The length of the character at `text`, or 0 for a control character or broken UTF-8. */
-static size_t harmless_length(const unsigned char *text, size_t left)
+size_t decode_utf8(const char *text, size_t left, uint32_t *code)
 {
-    static const uint32_t least[] = {[2] = 0xa0, [3] = 0x800, [4] = 0x10000};
-    if (*text < 0x80)
-        return (*text >= ' ' && *text != 0x7f) || *text == '\n' || *text == '\t';
-    size_t length = (size_t)__builtin_clz(~((unsigned)*text << 24));
+    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    *code = (unsigned char)*text;
+    if (*code < 0x80)
+        return 1;
+    size_t length = (size_t)__builtin_clz(~(*code << 24));
     if (length < 2 || length > 4 || length > left)
         return 0;
-    uint32_t code = *text & (0x7fU >> length);
+    *code &= 0x7fU >> length;
     for (size_t i = 1; i < length; i++) {
         if ((text[i] & 0xc0) != 0x80)
             return 0;
-        code = code << 6 | (text[i] & 0x3f);
+        *code = *code << 6 | (text[i] & 0x3f);
     }
-    return code >= least[length] && code <= 0x10ffff ? length : 0;
+    bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
+    return *code >= least[length] && *code <= 0x10ffff && !is_surrogate ? length : 0;
+}
+
+static bool starts_octal_escape(const char *text, size_t left)
+{
+    return left > 3 && *text == '\\' && (text[1] & ~7) == '0' && (text[2] & ~7) == '0' &&
+           (text[3] & ~7) == '0';
+}
+
+/* The length of the character at `text` if it is kept, or 0. */
+static size_t kept_length(const char *text, size_t left, enum keeping keeping)
+{
+    uint32_t code = 0;
+    size_t length = decode_utf8(text, left, &code);
+    if (keeping == KEEP_CONTROLS || (keeping != KEEP_PRINTABLE && (code == '\n' || code == '\t')))
+        return length;
+    bool is_control = code < ' ' || (code >= 0x7f && code < 0xa0);
+    bool is_banned_in_xml = code == 0xfffe || code == 0xffff;
+    if (is_control || is_banned_in_xml ||
+        (keeping == KEEP_DISTINCT && starts_octal_escape(text, left)))
+        return 0;
+    return length;
+}
+
+void put_unicode(struct writer *out, const char *text, size_t length, enum keeping keeping)
+{
+    size_t done = 0;
+    for (size_t at = 0; at < length;) {
+        bool is_plain = text[at] >= ' ' && text[at] <= '~' && text[at] != '\\';
+        size_t count = is_plain ? 1 : kept_length(text + at, length - at, keeping);
+        at += count;
+        if (count)
+            continue;
+        put_bytes(out, text + done, at - done);
+        (keeping == KEEP_DISTINCT ? put_octal : put_escaped)(out, text[at]);
+        done = ++at;
+    }
+    if (done < length)
+        put_bytes(out, text + done, length - done);
 }
 
 void guard_terminal(struct writer *out, const char *text, size_t length)
 {
-    for (size_t at = 0; at < length;) {
-        size_t count = harmless_length((const unsigned char *)text + at, length - at);
-        if (count)
-            put_bytes(out, text + at, count);
-        else
-            put_escaped(out, text[at]);
-        at += GREATER(count, 1);
-    }
+    put_unicode(out, text, length, KEEP_LINES);
 }

@@ -1,6 +1,8 @@
 /* Buffered output. Nothing leaves until a flush, so a line is never split between two writes. */
 #pragma once
 
+#include "lang/support/util.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -83,11 +85,24 @@ void put_signed(struct writer *out, int64_t number, int width);
 void put_unsigned(struct writer *out, uint64_t number, int width);
 /* With 0x before it. */
 void put_address(struct writer *out, uint64_t address);
+void put_printf(struct writer *out, const char *format, ...) PRINTF_LIKE(2);
 
 /* Writes the digits that end just before `end`, and returns the first. `letter` is of printf(). */
 char *spell_number(char *end, uint64_t number, char letter);
 
 /* One byte as it would stand in a C string. */
 void put_escaped(struct writer *out, char byte);
+
+enum keeping {
+    KEEP_CONTROLS,  /* every character */
+    KEEP_PRINTABLE, /* no control character */
+    KEEP_LINES,     /* newline and tab too */
+    KEEP_DISTINCT,  /* likewise, and no two texts come out alike */
+};
+
+/* The length of the character that `text` starts with, or 0 if that is not UTF-8. */
+size_t decode_utf8(const char *text, size_t left, uint32_t *code);
+/* Makes UTF-8 of any bytes: those that it does not keep are escaped as in C. */
+void put_unicode(struct writer *out, const char *text, size_t length, enum keeping keeping);
 /* A guard that escapes all but newline, tab and the printable characters of UTF-8. */
 void guard_terminal(struct writer *out, const char *text, size_t length);

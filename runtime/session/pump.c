@@ -33,6 +33,7 @@ struct pump {
     struct worker worker;
     int on_end;
     int on_done;
+    int outputs_fd;
     enum wish wish, granted;
 
     /* Once the records before this sequence are done, so are the actions before this epoch. */
@@ -110,7 +111,9 @@ static void *run(void *context)
     struct pump *pump = context;
     int fd = collector_fd(pump->collector);
     setpriority(PRIO_PROCESS, (id_t)gettid(), PRIORITY);
-    while (pump->granted != WISH_FINISH && worker_sleep(&pump->worker, fd, DROP_REPORT_PERIOD)) {
+    int64_t patience = 0;
+    while (pump->granted != WISH_FINISH && worker_watch(&pump->worker, fd, pump->outputs_fd,
+                                                        LESSER(patience, DROP_REPORT_PERIOD))) {
         eventfd_read(fd, &(eventfd_t){0});
         enum wish wish = __atomic_exchange_n(&pump->wish, WISH_NONE, __ATOMIC_ACQ_REL);
         if (wish == WISH_NONE && pump->granted == WISH_NONE)
@@ -126,7 +129,7 @@ static void *run(void *context)
         if (wish == WISH_FINISH)
             pump->has_failed = !consumer_finish(pump->consumer, &pump->error);
         else
-            consumer_flush(pump->consumer);
+            patience = consumer_flush(pump->consumer);
         if (wish != WISH_NONE) {
             __atomic_store_n(&pump->granted, wish, __ATOMIC_RELEASE);
             eventfd_write(pump->on_done, 1);
@@ -149,7 +152,8 @@ struct pump *pump_new(const struct pump_request *request, struct error *error)
     pump->on_end = request->on_end;
     pump->symbols = request->symbols;
     pump->on_done = eventfd(0, EFD_CLOEXEC);
-    pump->consumer = consumer_new(request->program, &host, request->output_fd);
+    pump->consumer = consumer_new(request->program, &host, request->output_fd, request->outputs);
+    pump->outputs_fd = outputs_fd(request->outputs);
     pump->collector = collector_new(request->maps, period, request->on_end, error);
     if (pump->collector && worker_start(&pump->worker, run, pump, error))
         return pump;

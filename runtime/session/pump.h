@@ -4,6 +4,7 @@
 
 #include "runtime/bpf/maps.h"
 #include "runtime/output/consumer.h"
+#include "runtime/output/outputs.h"
 
 struct pump_request {
     const struct program *program;
@@ -11,6 +12,7 @@ struct pump_request {
     int output_fd;
     int on_end; /* an eventfd, signalled when the script or its output wants tracing to stop */
     struct symbols *symbols;
+    const struct outputs *outputs;
 };
 
 struct pump *pump_new(const struct pump_request *request, struct error *error);

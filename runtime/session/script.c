@@ -79,6 +79,7 @@ void script_free(struct script *script)
     if (script->has_leftovers)
         leftovers_remove();
     VECTOR_FREE(&script->targets);
+    outputs_close(&script->outputs);
     VECTOR_FREE(&script->pids);
     VECTOR_FREE(&script->modules);
     filter_free(script->methods);

@@ -5,6 +5,7 @@
 #include "libexec/filter/filter.h"
 #include "providers/catalog.h"
 #include "providers/kernel_types.h"
+#include "runtime/output/outputs.h"
 #include "runtime/target/process.h"
 #include "runtime/target/target.h"
 
@@ -18,6 +19,7 @@ struct script {
     struct catalog *catalog;
     struct object_cache *objects;
     struct kernel_types *kernel_types;
+    struct outputs outputs;
     struct filter *methods; /* from --methods, with its text in `spec`; or NULL */
     bool has_leftovers;     /* a command may write maps in /tmp for us */
 

@@ -139,7 +139,8 @@ bool session_attach(struct session *session, struct error *error)
                                      .kernel_types = script->kernel_types,
                                      .codes = session->codes,
                                      .is_concurrent = watches,
-                                     .wants_origins = script->program->options.flowindent};
+                                     .wants_origins = script->program->options.flowindent ||
+                                                      outputs_want_origins(&script->outputs)};
     VECTOR_EACH (binding, &session->watcher.bindings) {
         enum site_kind kind = binding->site->kind;
         request.is_concurrent |= kind != SITE_BEGIN && kind != SITE_END && kind != SITE_ERROR;
@@ -263,8 +264,9 @@ static bool trace(struct session *session, int output_fd, struct signals *signal
                   struct error *error)
 {
     struct script *script = session->script;
-    struct pump_request request = {script->program, engine_maps(session->engine), output_fd,
-                                   session->on_end, session->symbols};
+    struct pump_request request = {script->program,  engine_maps(session->engine),
+                                   output_fd,        session->on_end,
+                                   session->symbols, &script->outputs};
     if (!engine_begin(session->engine, error))
         return false;
     session->pump = pump_new(&request, error);

@@ -44,7 +44,7 @@ static inline void rig_init(struct rig *rig)
 
 static inline void rig_start(struct rig *rig)
 {
-    rig->consumer = consumer_new(&rig->program, &rig->host, rig->fd);
+    rig->consumer = consumer_new(&rig->program, &rig->host, rig->fd, NULL);
 }
 
 static inline void rig_free(struct rig *rig)

@@ -36,6 +36,8 @@ static void emit_guards(struct emitter *e, const struct step *step, label skip)
 
 static void emit_fault_handler(struct emitter *e)
 {
+    if (e->code->clause->is_marker)
+        return;
     emit_probe_address(e, R2);
     emit_probe_id(e, R4);
     emit_frame_reference(e, R1, 0);

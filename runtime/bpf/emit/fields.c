@@ -238,9 +238,13 @@ void emit_aggregate(struct emitter *e)
     pack_address(e, &packer, update);
     pack_fields(e, &packer, &update->keys);
     struct operand value = e->instruction->a;
+    enum merge merge = merges[aggregator];
     if (emit_bucket(e, update->aggregation)) {
         pack_register(e, &packer, R0);
-        value = e->instruction->b;
+        if (e->request->program->options.sums_histograms && !update->aggregation->is_weighted)
+            merge = MERGE_AVG;
+        else
+            value = e->instruction->b;
     }
     if (aggregator == AGGREGATOR_COUNT || value.kind == OPERAND_NONE)
         value = (struct operand){.kind = OPERAND_NUMBER, .value = 1};
@@ -249,7 +253,7 @@ void emit_aggregate(struct emitter *e)
     emit_frame_reference(e, R1, e->settings->key_offset);
     emit_position(e, &packer, R2);
     emit_operand(e, R3, value);
-    asm_constant(&e->a, R4, (int64_t)(charge << 8 | merges[aggregator]));
+    asm_constant(&e->a, R4, (int64_t)(charge << 8 | merge));
     emit_hot_call(e, "tally");
     if (e->needs.epoch)
         SET_FRAME(e, has_epoch, false);

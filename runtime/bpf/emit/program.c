@@ -17,6 +17,8 @@ static int64_t common_pid(const struct unit *unit)
 {
     int64_t common = unit->pid;
     VECTOR_EACH (step, &unit->steps) {
+        if (step->code->clause->is_marker)
+            continue;
         int64_t pid = step->pid;
         if (!pid && step->code->has_only_pid)
             pid = step->code->only_pid;

@@ -107,7 +107,12 @@ struct sink *text_sink_new(struct writer *out, const struct options *options)
 {
     struct text_sink *text = allocated(malloc(sizeof *text));
     *text = (struct text_sink){
-        .sink = {begin_event, show_values, show_rows, end_event, end_tracing, destroy},
+        .sink = {.begin_event = begin_event,
+                 .show_values = show_values,
+                 .show_rows = show_rows,
+                 .end_event = end_event,
+                 .end_tracing = end_tracing,
+                 .destroy = destroy},
         .out = out,
         .options = options,
     };

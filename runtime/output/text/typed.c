@@ -38,20 +38,10 @@ static void open_bracket(struct walk *walk, const char *brackets)
     walk->closers[walk->open_count++] = brackets[1];
 }
 
-static uint64_t read_integer(const struct walk *walk, const struct member *part,
-                             const struct type *type)
-{
-    size_t offset = part->bit_offset / 8;
-    __uint128_t window = 0;
-    memcpy(&window, walk->bytes + offset, LESSER(walk->size - offset, sizeof window));
-    unsigned bits = part->bit_size ? LESSER(part->bit_size, 64) : 8 * word_size(type);
-    return extend_bits((uint64_t)(window >> part->bit_offset % 8), bits, type->is_signed);
-}
-
 static bool is_zero(const struct walk *walk, const struct member *part, const struct type *type)
 {
     if (part->bit_size)
-        return !read_integer(walk, part, type);
+        return !integer_at(walk->bytes, walk->size, part);
     size_t offset = part->bit_offset / 8;
     for (size_t i = 0; i < LESSER(type->size, walk->size - offset); i++) {
         if (walk->bytes[offset + i])
@@ -120,7 +110,7 @@ static void put_scalar(struct walk *walk, const struct member *part, const struc
             put_escaped(walk->out, bytes[i]);
         put_char(walk->out, '"');
     } else {
-        put_number(walk->out, part->type, read_integer(walk, part, type));
+        put_number(walk->out, part->type, integer_at(walk->bytes, walk->size, part));
     }
     put_text(walk->out, ",\n");
 }

@@ -1,0 +1,36 @@
+/* The outputs that the command line chose, and the files and the socket that they need. */
+#pragma once
+
+#include "lang/support/error.h"
+
+#include <stdio.h>
+
+enum output_form {
+    FORM_TEXT,
+    FORM_JSON,
+    FORM_FOLDED,
+    FORM_TOP,
+};
+
+struct output_file {
+    const char *path; /* NULL if it is not wanted */
+    FILE *stream;
+};
+
+/* {0} is DTrace's text alone. */
+struct outputs {
+    enum output_form form;
+    struct output_file flame, timeline;
+    const char *title;           /* of a flame graph */
+    const char *metrics_address; /* [ADDR:]PORT, or NULL */
+    struct server *server;
+};
+
+/* Comes before tracing, so that a bad path or a busy port costs nothing. Close it either way. */
+bool outputs_open(struct outputs *outputs, bool is_quiet, struct error *error);
+void outputs_close(struct outputs *outputs);
+
+/* Whether records must say which thread made them, and when. */
+bool outputs_want_origins(const struct outputs *outputs);
+/* Readable when a sink wants attention; or -1. */
+int outputs_fd(const struct outputs *outputs);

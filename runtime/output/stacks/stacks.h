@@ -1,0 +1,39 @@
+/* Stacks by function, outermost frame first, with the weights of equal ones added up. */
+#pragma once
+
+#include "runtime/output/store.h"
+
+struct frame_label {
+    const char *text; /* printable UTF-8, with no semicolon */
+    uint32_t rank;    /* by text */
+};
+
+struct path {
+    uint64_t weight;
+    size_t depth;
+    const struct frame_label *frames[];
+};
+
+/* It starts as {0}. */
+struct stacks {
+    struct arena arena;
+    struct table labels_by_text, paths_by_frames;
+    VECTOR(struct frame_label *) labels;
+    VECTOR(struct path *) paths;
+    VECTOR(const struct frame_label *) pending;
+    struct writer scratch;
+    uint64_t total;
+};
+
+/* If a script has no aggregation by stack, the keys of those that it has stand in for frames. */
+bool has_stack_key(const struct aggregation *aggregation);
+bool is_foldable(const struct aggregation *aggregation, const struct program *program);
+
+/* Each value that is not a stack is one frame, outside the stacks. So is `root`, unless NULL. */
+void stacks_add(struct stacks *stacks, const char *root, const struct value *values, size_t count,
+                int64_t weight);
+void stacks_add_store(struct stacks *stacks, const char *root, const struct store *store);
+/* By the texts of their frames; a path comes before those that it leads to. */
+void stacks_sort(struct stacks *stacks);
+/* Leaves it as new. */
+void stacks_clear(struct stacks *stacks);

@@ -1,0 +1,8 @@
+/* A flame graph as one SVG file, which shows without its script and zooms and searches with it. */
+#pragma once
+
+#include "runtime/output/stacks/stacks.h"
+
+/* Each graph is sorted, not empty, and has one root frame. They stand side by side. */
+void put_flame_graphs(struct writer *out, const char *title, const struct stacks *graphs,
+                      size_t count);
