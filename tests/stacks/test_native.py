@@ -182,6 +182,18 @@ def test_profile_passes_the_vdso_and_the_plt():
     assert share(counted(text), "_start", "_dl_start_user") > 0.97
 
 
+def test_profile_of_probed_code():
+    script = """pid$target:a.out:spin: { steps++; }
+        profile-997 /pid == $target && steps/ { @[ustack()] = count(); }"""
+    assert share(counted(dtracy("-qn", script, "-c", f"{shapes()} spin").stdout), "main") > 0.97
+
+
+def test_off_cpu():
+    script = """sched:::off-cpu /pid == $target/ { @[ustack()] = count(); }"""
+    counts = counted(dtracy("-qn", script, "-c", f"{shapes()} fork").stdout)
+    assert ("wait4", "main", *START) in counts
+
+
 def test_name_of_a_plt_stub():
     program = shapes("-no-pie")
     stub = re.search(r"(\w+) <getppid@plt>:", run("objdump", "-d", program).stdout)

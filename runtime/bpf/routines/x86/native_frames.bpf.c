@@ -3,6 +3,7 @@
 
 enum {
     LINKAGE_ENTRY_SIZE = 16,
+    LONGEST_INSTRUCTION = 15,
     /* In a ucontext_t. */
     CONTEXT_BP = 120,
     CONTEXT_BX = 128,
@@ -10,11 +11,21 @@ enum {
     CONTEXT_IP = 168,
 };
 
+/* The kernel runs a probed instruction from a copy, in a page that has no rules and no names. */
+INLINE u64 original_address(u64 ip)
+{
+    u64 stepping = KERNEL_WORD(bpf_get_current_task(), task_struct, utask);
+    u64 copy = stepping ? KERNEL_WORD(stepping, uprobe_task, xol_vaddr) : 0;
+    return copy && ip - copy <= LONGEST_INSTRUCTION
+               ? KERNEL_WORD(stepping, uprobe_task, vaddr) + (ip - copy)
+               : ip;
+}
+
 ROUTINE(start_walk, u64 reference)
 {
     struct walk *walk = walk_at(reference);
     const u64 *registers = (const u64 *)bpf_task_pt_regs(bpf_get_current_task_btf());
-    walk->ip = registers[REGISTER_IP];
+    walk->ip = original_address(registers[REGISTER_IP]);
     walk->sp = registers[REGISTER_SP];
     walk->bp = registers[REGISTER_BP];
     walk->bx = registers[REGISTER_BX];
