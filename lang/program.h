@@ -142,6 +142,7 @@ struct argument {
     const char *unavailable;              /* why it cannot be read, or NULL */
     const struct expression *translation; /* gives the value in place of a raw argument, or NULL */
     const struct signature *scope;        /* the arguments that the translation uses by name */
+    const char *index; /* for args.name[i], what the translation calls i; otherwise NULL */
 };
 
 struct signature {

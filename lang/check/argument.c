@@ -27,6 +27,24 @@ const struct node *raw_argument(struct compiler *compiler, uint32_t index, const
     return retyped(compiler, word, type);
 }
 
+/* `subscripts` holds the index of an argument that takes one, and is otherwise empty. */
+static const struct node *translation_of(struct checker *checker, const struct argument *argument,
+                                         const node_list *subscripts)
+{
+    struct parameter index = {.name = argument->index, .type = type_long()};
+    struct definition definition = {
+        .name = argument->name ? argument->name : "the argument",
+        .type = argument->type,
+        .parameters = {&index, subscripts->count, 1},
+        .scope = argument->scope,
+        .body = argument->translation,
+    };
+    if (argument->index && (subscripts->count != 1 || !is_integer(subscripts->items[0]->type)))
+        refuse(checker->compiler, "D_ARGS_IDX", "%s takes one integer index, as in args.%s[0]",
+               definition.name, definition.name);
+    return expand(checker, &definition, subscripts);
+}
+
 static const struct node *argument_value(struct checker *checker, const struct signature *signature,
                                          size_t index)
 {
@@ -35,15 +53,8 @@ static const struct node *argument_value(struct checker *checker, const struct s
     if (argument->unavailable)
         refuse(compiler, "D_ARGS_TYPE", "args[%zu] cannot be read: %s", index,
                argument->unavailable);
-    if (argument->translation) {
-        struct definition definition = {
-            .name = argument->name ? argument->name : "the argument",
-            .type = argument->type,
-            .scope = argument->scope,
-            .body = argument->translation,
-        };
-        return expand(checker, &definition, &(node_list){0});
-    }
+    if (argument->translation)
+        return translation_of(checker, argument, &(node_list){0});
     if (!argument->is_indirect)
         return raw_argument(compiler, argument->raw_index, argument->type);
     const struct type *pointer = type_pointer_to(&compiler->arena, argument->type);
@@ -102,6 +113,17 @@ const struct node *named_argument(struct checker *checker, const char *name)
            *names ? names : "none with a name");
 }
 
+const struct node *indexed_argument(struct checker *checker, const char *name,
+                                    const node_list *subscripts)
+{
+    for (size_t i = 0; checker->signature && i < checker->signature->arguments.count; i++) {
+        const struct argument *argument = &checker->signature->arguments.items[i];
+        if (argument->index && argument->name && strcmp(argument->name, name) == 0)
+            return translation_of(checker, argument, subscripts);
+    }
+    return check_element(checker, named_argument(checker, name), subscripts);
+}
+
 static const struct node *joined(struct compiler *compiler, const struct node *a,
                                  const struct node *b)
 {
@@ -131,7 +153,7 @@ const struct node *build_probestr(struct checker *checker, UNUSED const struct b
             arena_printf(&compiler->clause_arena, "%s%s%s", i ? ", " : "(",
                          argument->name ? argument->name : "", argument->name ? "=" : "");
         text = joined(compiler, joined(compiler, text, new_text(compiler, label)),
-                      argument->unavailable
+                      argument->unavailable || argument->index
                           ? new_text(compiler, "?")
                           : as_text(compiler, argument_value(checker, checker->signature, i)));
     }

@@ -104,6 +104,8 @@ const struct node *raw_argument(struct compiler *compiler, uint32_t index, const
 /* NULL if the signature has no argument of that name. */
 const struct node *argument_in(struct checker *checker, const struct signature *signature,
                                const char *name);
+const struct node *indexed_argument(struct checker *checker, const char *name,
+                                    const node_list *subscripts);
 const struct node *named_argument(struct checker *checker, const char *name);
 
 /* call.c */

@@ -95,13 +95,21 @@ static struct member require_member(struct compiler *compiler, const struct type
     return member;
 }
 
+static bool is_named_argument(const struct expression *expression)
+{
+    if (expression->kind != EXPRESSION_MEMBER)
+        return false;
+    const struct expression *operand = expression->operands.items[0];
+    return operand->kind == EXPRESSION_NAME && operand->scope == SCOPE_GLOBAL &&
+           strcmp(operand->name, "args") == 0;
+}
+
 static const struct node *check_member(struct checker *checker, const struct expression *expression)
 {
     struct compiler *compiler = checker->compiler;
     const struct expression *operand = expression->operands.items[0];
     bool is_arrow = expression->token == TOKEN_ARROW;
-    if (operand->kind == EXPRESSION_NAME && operand->scope == SCOPE_GLOBAL &&
-        strcmp(operand->name, "args") == 0)
+    if (is_named_argument(expression))
         return named_argument(checker, expression->name);
     const struct node *base = check(checker, operand);
     if (base->type == type_unknown())
@@ -125,9 +133,10 @@ static const struct node *check_member(struct checker *checker, const struct exp
 static const struct node *check_index(struct checker *checker, const struct expression *expression)
 {
     const struct expression *base = expression->operands.items[0];
-    if (base->kind == EXPRESSION_NAME) {
+    if (base->kind == EXPRESSION_NAME || is_named_argument(base)) {
         node_list subscripts = check_operands(checker, expression, 1);
-        return check_name(checker, base, &subscripts, NULL);
+        return base->kind == EXPRESSION_NAME ? check_name(checker, base, &subscripts, NULL)
+                                             : indexed_argument(checker, base->name, &subscripts);
     }
     const struct node *array = check_value(checker, base);
     if (array->kind == NODE_AGGREGATION && base->kind != EXPRESSION_AGGREGATION)

@@ -162,7 +162,7 @@ static const struct node *use_global(struct checker *checker, const char *name,
 {
     struct compiler *compiler = checker->compiler;
     const struct node *parameter = find_parameter(checker->expansion, name);
-    if (checker->expansion && checker->expansion->definition->scope)
+    if (!parameter && checker->expansion && checker->expansion->definition->scope)
         parameter = argument_in(checker, checker->expansion->definition->scope, name);
     if (parameter)
         return check_element(checker, parameter, subscripts);

@@ -58,6 +58,8 @@ struct specifiers parse_specifiers(struct parser *parser);
 struct declarator parse_declarator(struct parser *parser, const struct type *base);
 const struct type *parse_type_name(struct parser *parser);
 struct parameter parse_parameter(struct parser *parser);
+/* Also takes one such as `string names[int i]`, and gives the name of its index. */
+struct parameter parse_indexed_parameter(struct parser *parser, const char **index);
 /* Reads up to and including the closing token. */
 parameter_list parse_parameters(struct parser *parser, enum token_kind close);
 void skip_extensions(struct parser *parser);

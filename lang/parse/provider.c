@@ -52,14 +52,17 @@ static const struct argument *source_of(struct compiler *compiler, const struct 
 static struct argument parse_presented(struct parser *parser, const struct probe_declaration *probe,
                                        size_t position)
 {
-    struct parameter parameter = parse_parameter(parser);
-    struct argument argument = {.name = parameter.name, .type = parameter.type};
+    const char *index = NULL;
+    struct parameter parameter = parse_indexed_parameter(parser, &index);
+    struct argument argument = {.name = parameter.name, .type = parameter.type, .index = index};
     struct place place = parser->compiler->place;
     if (accept_token(&parser->lexer, TOKEN_ASSIGN)) {
         argument.translation = parse_assignment(parser);
         argument.scope = &probe->raw;
         return argument;
     }
+    if (index)
+        refuse_token(&parser->lexer, "'='");
     if (probe->source_name) {
         if (!parameter.name)
             refuse_token(&parser->lexer, "a name");

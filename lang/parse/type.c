@@ -263,12 +263,20 @@ struct specifiers parse_specifiers(struct parser *parser)
 
 struct parameter parse_parameter(struct parser *parser)
 {
+    return parse_indexed_parameter(parser, NULL);
+}
+
+struct parameter parse_indexed_parameter(struct parser *parser, const char **index)
+{
     struct compiler *compiler = parser->compiler;
     struct specifiers specifiers = parse_specifiers(parser);
     if (specifiers.storage && specifiers.storage != STORAGE_REGISTER)
         refuse(compiler, "D_DECL_PARMCLASS", "a parameter has no storage class");
     struct declarator declarator = parse_declarator(parser, specifiers.type);
-    if (declarator.is_associative)
+    const struct parameter *key = declarator.keys.count == 1 ? declarator.keys.items : NULL;
+    if (index && key && key->name && is_integer(key->type))
+        *index = key->name;
+    else if (declarator.is_associative)
         refuse(compiler, "D_DECL_PROTO_TYPE", "a parameter cannot be an associative array");
     return (struct parameter){.name = declarator.name, .type = declarator.type};
 }
