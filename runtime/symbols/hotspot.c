@@ -9,6 +9,7 @@
 
 enum {
     LONGEST_NAME = 1024,
+    MOST_FLAGS = 10000,
     /* From this release on, packed numbers have no zero byte. */
     FIRST_RELEASE_WITHOUT_ZEROES = 20,
 };
@@ -130,8 +131,7 @@ static void describe_structures(struct jvm *jvm, struct jvm_layout *layout)
     /* The tables leave this one out, and HotSpot's own debugger too takes the next word. */
     layout->frame_method =
         (int16_t)(8 * (field(jvm, "frame::interpreter_frame_last_sp_offset") - 1));
-    layout->excluded_bytes =
-        member(jvm, 0, "Abstract_VM_Version::_vm_major_version", 4) >= FIRST_RELEASE_WITHOUT_ZEROES;
+    layout->excluded_bytes = jvm_release(jvm) >= FIRST_RELEASE_WITHOUT_ZEROES;
 }
 
 /* Tells whether the JVM has made all that it needs to run Java. */
@@ -171,6 +171,28 @@ enum jvm_state jvm_describe(struct jvm *jvm, struct jvm_layout *layout)
     }
     *layout = jvm->layout;
     return jvm->state;
+}
+
+bool jvm_flag(struct jvm *jvm, const char *name, bool *value)
+{
+    if (!jvm->structs.facts.count && !vm_structs_read(&jvm->structs, &jvm->image))
+        return false;
+    uint64_t flag = member(jvm, 0, "JVMFlag::flags", 8);
+    uint64_t count = member(jvm, 0, "JVMFlag::numFlags", 8);
+    for (uint64_t i = 0; i < LESSER(count, MOST_FLAGS); i++, flag += fact(jvm, "JVMFlag")) {
+        char found[64];
+        jvm_read_text(&jvm->image, member(jvm, flag, "JVMFlag::_name", 8), found, sizeof found);
+        if (strcmp(found, name) == 0) {
+            *value = jvm_read(&jvm->image, member(jvm, flag, "JVMFlag::_addr", 8), 1);
+            return true;
+        }
+    }
+    return false;
+}
+
+unsigned jvm_release(struct jvm *jvm)
+{
+    return (unsigned)member(jvm, 0, "Abstract_VM_Version::_vm_major_version", 4);
 }
 
 /* Symbols are not terminated. */

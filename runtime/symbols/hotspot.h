@@ -11,5 +11,10 @@ void jvm_free(struct jvm *jvm);
 /* Fills in the layout if it gives JVM_READY. A JVM that is not understood counts as none. */
 enum jvm_state jvm_describe(struct jvm *jvm, struct jvm_layout *layout);
 
+/* Reads a boolean -XX flag. False if the JVM has none of that name, or not yet. */
+bool jvm_flag(struct jvm *jvm, const char *name, bool *value);
+/* As in 17; after jvm_flag() or jvm_describe() has succeeded. */
+unsigned jvm_release(struct jvm *jvm);
+
 /* The name of a word with one of the JAVA marks, or NULL. It outlasts the process. */
 const char *jvm_name(struct jvm *jvm, uint64_t word);
