@@ -15,6 +15,7 @@ include lang/local.mk
 include libexec/filter/local.mk
 include libexec/probes/local.mk
 include libexec/http/local.mk
+include libexec/java-agent/local.mk
 include libexec/mono/local.mk
 include libexec/ruby/local.mk
 include providers/local.mk

@@ -43,5 +43,11 @@ AC_SUBST([JAR], ["$jdk/bin/jar"])
 AC_SUBST([JNI_CFLAGS], ["-isystem $jdk/include -isystem $jdk/include/linux"])
 AM_CONDITIONAL([HAVE_JAVA], [test "$have_java" = yes])
 
+AC_ARG_VAR([ASM_JAR], [the absolute path of ASM's jar, for the Java agent])
+: "${ASM_JAR=/usr/share/java/asm.jar}"
+AS_IF([test "$have_java" = yes && test -f "$ASM_JAR"], [have_java_agent=yes],
+    [AC_MSG_NOTICE([no Java agent: it needs a JDK and ASM])])
+AM_CONDITIONAL([HAVE_JAVA_AGENT], [test "$have_java_agent" = yes])
+
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -74,6 +74,14 @@ void clause_depend_on_signature(struct clause *clause)
     clause->syntax->uses_signature = true;
 }
 
+void compiler_withdraw_probe(struct compiler *compiler, size_t index)
+{
+    struct probe_declaration **items = compiler->program.declarations.items;
+    for (compiler->program.declarations.count--; index < compiler->program.declarations.count;
+         index++)
+        items[index] = items[index + 1];
+}
+
 struct restriction {
     struct probe_declaration *probe;
     const char *condition;

@@ -49,6 +49,8 @@ bool compiler_parse(struct compiler *compiler, const struct compiler_input *inpu
 bool compiler_restrict_probe(struct compiler *compiler, struct probe_declaration *probe,
                              const char *condition, struct error *error);
 void clause_depend_on_signature(struct clause *clause);
+/* Before checking: takes one of the program's declarations away. */
+void compiler_withdraw_probe(struct compiler *compiler, size_t index);
 /*
  * After the last source: each firing for which any clause runs will also record one ACTION_MARK,
  * after the clauses' own records. Empty clauses then record nothing else.

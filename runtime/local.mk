@@ -10,6 +10,7 @@ $(paths_object): Makefile
 include runtime/bpf/local.mk
 include runtime/cli/local.mk
 include runtime/generate/local.mk
+include runtime/jvm/local.mk
 include runtime/output/local.mk
 include runtime/session/local.mk
 include runtime/symbols/local.mk

@@ -10,7 +10,8 @@ provider hotspot {
         option("-XX:+DTraceMethodProbes");
         append("JAVA_TOOL_OPTIONS", "-XX:+DTraceMethodProbes");
         variable("DTraceMethodProbes");
-        advice("start java with -XX:+DTraceMethodProbes, or with dtracy -c");
+        advice("start java with -XX:+DTraceMethodProbes, or with dtracy -c; "
+               "or trace method$target::: with --methods, which needs no flag");
     };
     switch("object-alloc") {
         option("-XX:+DTraceAllocProbes");

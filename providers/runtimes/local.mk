@@ -10,6 +10,7 @@ dist_runtimes_DATA = \
 	providers/runtimes/events.d \
 	providers/runtimes/hotspot.d \
 	providers/runtimes/hotspot_jni.d \
+	providers/runtimes/java_agent.d \
 	providers/runtimes/mono.d \
 	providers/runtimes/php.d \
 	providers/runtimes/postgresql.d \

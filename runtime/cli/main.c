@@ -3,6 +3,7 @@
 #include "runtime/cli/generation.h"
 #include "runtime/cli/inputs.h"
 #include "runtime/cli/listing.h"
+#include "runtime/session/java.h"
 #include "runtime/session/runtimes.h"
 #include "runtime/session/session.h"
 #include "runtime/session/switches.h"
@@ -79,11 +80,12 @@ static bool open_script(struct command *command, struct error *error)
     }
     string_list runtimes = {0};
     bool wants_marks = script->outputs.timeline.path && arguments->mode != MODE_LIST;
-    return inputs_parse_runtimes(script, &runtimes, error) &&
+    return inputs_parse_runtimes(script, &runtimes, error) && java_prepare(script, error) &&
            runtimes_prepare(script, arguments->mode != MODE_LIST, error) &&
            script_survey(script, error) && switches_expect_helpers(script, error) &&
            (!wants_marks || compiler_add_marks(script->compiler, error)) &&
            compiler_check(script->compiler, error) &&
+           java_supply(script, arguments->mode == MODE_TRACE, error) &&
            (!runtimes_serve_stacks(script) || (inputs_parse_runtimes(script, &runtimes, error) &&
                                                facts_check(script->compiler, error)));
 }

@@ -1,5 +1,6 @@
 libdtracy_a_SOURCES += \
 	runtime/session/watcher.c runtime/session/watcher.h \
+	runtime/session/java.c runtime/session/java.h \
 	runtime/session/leftovers.c runtime/session/leftovers.h \
 	runtime/session/matcher.c runtime/session/matcher.h \
 	runtime/session/pump.c runtime/session/pump.h \

@@ -1,6 +1,7 @@
 #include "runtime/session/script.h"
 
 #include "providers/runtimes/facts.h"
+#include "runtime/jvm/agents.h"
 #include "runtime/session/leftovers.h"
 
 #include <string.h>
@@ -35,6 +36,40 @@ static const struct type *find_type(void *context, enum type_kind kind, const ch
     return kernel_types_find(script->kernel_types, kind, name);
 }
 
+const char *script_program_name(const struct script *script, pid_t pid)
+{
+    VECTOR_EACH (module, &script->modules)
+        if (module->pid == pid && module->is_executable)
+            return object_name(module->object);
+    return "";
+}
+
+bool script_runs_runtime(const struct script *script, pid_t pid, const char *provider)
+{
+    const char *name = script_program_name(script, pid);
+    VECTOR_EACH (definition, &script->program->providers)
+        VECTOR_EACH (fact, &(*definition)->body.facts)
+            if ((!provider || strcmp((*definition)->name, provider) == 0) &&
+                fact_is(fact, FACT_PROGRAM) && fact_names(fact, name))
+                return true;
+    return false;
+}
+
+/* Whether every process that the description reaches is known to be some other runtime. */
+static bool is_ruled_out(const struct script *script, const struct probe_description *description,
+                         const struct probe_declaration *probe)
+{
+    if (!probe->source_name || script_followed(script) ||
+        script_reach(script, description, &(pid_t){0}) == REACH_ALL)
+        return false;
+    VECTOR_EACH (pid, &script->pids)
+        if (script_reaches(script, description, *pid) &&
+            (!script_runs_runtime(script, *pid, NULL) ||
+             script_runs_runtime(script, *pid, probe->source_provider)))
+            return false;
+    return true;
+}
+
 static bool find_signatures(void *context, const struct clause *clause, signature_list *signatures,
                             struct error *error)
 {
@@ -48,7 +83,8 @@ static bool find_signatures(void *context, const struct clause *clause, signatur
         VECTOR_EACH (probe, &script->program->declarations)
             if ((sightings.count == before || (*probe)->source_name) &&
                 patterns_spell_provider(description->parts, (*probe)->provider) &&
-                patterns_accept_declared(description->parts, *probe))
+                patterns_accept_declared(description->parts, *probe) &&
+                !is_ruled_out(script, description, *probe))
                 VECTOR_PUSH(signatures, &(*probe)->presented);
     }
     VECTOR_EACH (sighting, &sightings)
@@ -74,6 +110,7 @@ void script_free(struct script *script)
 {
     if (!script)
         return;
+    agents_free(script->agents);
     VECTOR_EACH (target, &script->targets)
         target_free(*target);
     if (script->has_leftovers)

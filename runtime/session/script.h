@@ -21,6 +21,7 @@ struct script {
     struct kernel_types *kernel_types;
     struct outputs outputs;
     struct filter *methods; /* from --methods, with its text in `spec`; or NULL */
+    struct agents *agents;  /* that apply it in JVMs; or NULL */
     bool has_leftovers;     /* a command may write maps in /tmp for us */
 
     /* What the descriptions reach; known after script_survey(). */
@@ -49,6 +50,11 @@ struct target *script_target(const struct script *script, pid_t pid);
 void script_forget_modules(struct script *script, const struct table *objects);
 /* Whether the process is a target that has not started its command. */
 bool script_is_waiting(const struct script *script, pid_t pid);
+
+/* After the survey: the name of the process's executable, or "". */
+const char *script_program_name(const struct script *script, pid_t pid);
+/* Whether that is the program of the provider's runtime, or with NULL, of any known one. */
+bool script_runs_runtime(const struct script *script, pid_t pid, const char *provider);
 
 /* Under --follow, $target; otherwise 0. */
 pid_t script_followed(const struct script *script);

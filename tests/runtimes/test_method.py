@@ -29,7 +29,7 @@ def test_every_return_has_an_entry(runtime):
 
 
 @pytest.mark.parametrize("runtime, place", [
-    ("java", ":0"), ("ruby", f"{HERE}/shop.rb:4"), ("python", f"{HERE}/shop.py:10"),
+    ("java", "Shop.java:42"), ("ruby", f"{HERE}/shop.rb:4"), ("python", f"{HERE}/shop.py:10"),
     ("php", f"{HERE}/shop.php:6")])
 def test_file_and_line(runtime, place):
     script = 'method$target:::entry { printf("%s:%d\\n", args.file, args.line); }'
@@ -74,7 +74,7 @@ def test_hundreds_of_terms():
 @pytest.mark.parametrize("runtime, term, reason", [
     ("python", "T:Cart", "do not name classes"),
     ("python", "R:put", "do not name classes"),
-    ("java", "program", "no assemblies"),
+    ("php", "program", "no assemblies"),
     ("ruby", "wrapper", "wrappers"),
     ("php", "E:Oops", "exceptions"),
     ("ruby", "R:Cart(?!:put)", "construct at '(?!:put)'"),

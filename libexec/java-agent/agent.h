@@ -1,0 +1,74 @@
+/*
+ * The parts of the Java agent. It is a JVMTI library that holds its own Java classes, so that one
+ * file is all that a JVM needs. It stays loaded, and serves any number of tracers, each through a
+ * JVMTI environment of its own. It calls nothing that an older C library would lack.
+ */
+#pragma once
+
+#include "lang/support/util.h"
+#include "libexec/java-agent/protocol.h"
+
+#include <jvmti.h>
+#include <stdatomic.h>
+
+/* One dtracy. */
+struct tracer {
+    int socket;
+    int32_t id;
+    jvmtiEnv *jvmti;
+    struct filter *filter;
+    jobject platform_loader; /* or NULL */
+    jrawMonitorID lock;
+    void *seen, *changed; /* sets of classes, under the lock */
+    atomic_uint left_out;
+    atomic_bool has_selected;
+};
+
+/* A class that is loaded or about to be. */
+struct candidate {
+    struct tracer *tracer;
+    jobject loader;
+    const char *internal_name;   /* with slashes */
+    struct filter_method method; /* without its name */
+    char *names;
+    char module[256];
+};
+
+/* agent.c */
+void report(struct tracer *tracer, enum report_kind kind, const char *format, ...) PRINTF_LIKE(3);
+
+/* selection.c. There is nothing to free after a failure. */
+bool candidate_init(struct candidate *candidate, JNIEnv *jni, struct tracer *tracer, jobject loader,
+                    const char *internal_name);
+void candidate_free(struct candidate *candidate);
+bool candidate_selects(const struct candidate *candidate, const char *method);
+/* False if no method could be selected, whatever its name. */
+bool candidate_is_possible(const struct candidate *candidate);
+
+/* classes.c. Call the second also after a failure, which the first has reported. */
+bool classes_instrument(JNIEnv *jni, struct tracer *tracer);
+void classes_restore(JNIEnv *jni, struct tracer *tracer);
+
+/* transformer.c: the way to the Java classes */
+bool transformer_load(JNIEnv *jni, struct tracer *tracer);
+bool transformer_is_own_loader(JNIEnv *jni, jobject loader);
+/* Whether the loader's classes can call the hooks. This may run the loader's code. */
+bool transformer_reaches(JNIEnv *jni, jobject loader);
+/* The new class file, or NULL to leave it as it is. */
+jbyteArray transformer_run(JNIEnv *jni, const struct candidate *candidate,
+                           const unsigned char *bytes, jint size);
+
+/* probes.c */
+bool probes_bind(JNIEnv *jni, jclass hooks);
+void probes_allow_strings(uint32_t size);
+/* While this is above 0, the thread's calls are the agent's and not the program's. */
+extern __thread unsigned probes_muted;
+
+/* Clears the exception, if there is one. */
+static inline bool has_thrown(JNIEnv *jni)
+{
+    bool is_pending = (*jni)->ExceptionCheck(jni);
+    if (is_pending)
+        (*jni)->ExceptionClear(jni);
+    return is_pending;
+}

@@ -1,0 +1,53 @@
+package dtracy.agent;
+
+import org.objectweb.asm.ClassWriter;
+import org.objectweb.asm.MethodVisitor;
+import org.objectweb.asm.Opcodes;
+
+/**
+ * The native methods that instrumented code calls; probes.c has their bodies. Their class is put
+ * in java.lang, which every module can read and every class loader leaves to the JDK.
+ */
+enum Hook {
+    ENTER("enter",
+          "(IJJLjava/lang/Object;JLjava/lang/Object;JLjava/lang/Object;JLjava/lang/Object;)V"),
+    ENTER_MANY("enterMany", "(IJ[J[Ljava/lang/Object;)V"),
+    LEAVE_WITH_NUMBER("leaveWithNumber", "(JIJ)V"),
+    LEAVE_WITH_OBJECT("leaveWithObject", "(Ljava/lang/Object;IJ)V"),
+    UNWIND("unwind", "(IJ)V"),
+    BITS_OF("bitsOf", "(D)J");
+
+    /** How many parameters ENTER passes on. */
+    static final int DIRECT_PARAMETERS = 4;
+
+    private static String owner;
+
+    private final String method;
+    private final String descriptor;
+
+    Hook(String method, String descriptor) {
+        this.method = method;
+        this.descriptor = descriptor;
+    }
+
+    /** The number sets the class apart from that of any other copy of the agent. */
+    static byte[] makeClass(long number) {
+        owner = "java/lang/DtracyHooks" + Long.toHexString(number);
+        ClassWriter writer = new ClassWriter(0);
+        writer.visit(Opcodes.V1_8, Opcodes.ACC_PUBLIC | Opcodes.ACC_FINAL, owner, null,
+                     "java/lang/Object", null);
+        int access = Opcodes.ACC_PUBLIC | Opcodes.ACC_STATIC | Opcodes.ACC_NATIVE;
+        for (Hook hook : values()) {
+            writer.visitMethod(access, hook.method, hook.descriptor, null, null).visitEnd();
+        }
+        return writer.toByteArray();
+    }
+
+    static String className() {
+        return owner.replace('/', '.');
+    }
+
+    void call(MethodVisitor code) {
+        code.visitMethodInsn(Opcodes.INVOKESTATIC, owner, method, descriptor, false);
+    }
+}

@@ -1,0 +1,54 @@
+/*
+ * What dtracy and its agent in a JVM say to each other, over a SOCK_SEQPACKET socket.
+ *
+ * The agent's option is the socket's path, or @ and an abstract name. It connects and gets one
+ * request. The instrumentation lasts until dtracy's end of the socket closes, for whatever reason.
+ * Then the agent takes it out, and closes its own end.
+ */
+#pragma once
+
+#include "lang/support/util.h"
+#include "libexec/filter/filter.h"
+
+#include <stdint.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+/* What Agent_OnAttach returns. */
+enum agent_status {
+    AGENT_STARTED,
+    AGENT_TOO_EARLY = 101, /* the JVM is still starting */
+    AGENT_NOT_CONNECTED,
+    AGENT_NO_THREAD,
+};
+
+struct agent_request {
+    int32_t tracer;       /* comes back with each firing, so that tracers can tell theirs apart */
+    uint32_t string_size; /* no tracer reads more of a string than this */
+    char spec[FILTER_MAX_LENGTH + 1];
+};
+
+enum report_kind {
+    REPORT_READY,    /* the classes that were already loaded are instrumented */
+    REPORT_FAILED,   /* for the reason in `text` */
+    REPORT_SELECTED, /* the first method has been instrumented */
+    REPORT_LEFT_OUT, /* `text` says what, and why */
+};
+
+struct agent_report {
+    uint32_t kind;
+    uint32_t left_out; /* so far; the agent drops a report rather than wait for room */
+    char text[504];
+};
+
+/* Returns the address's length. */
+static inline socklen_t agent_address(const char *name, struct sockaddr_un *address)
+{
+    size_t length = LESSER(strlen(name), sizeof address->sun_path - 1);
+    *address = (struct sockaddr_un){.sun_family = AF_UNIX};
+    memcpy(address->sun_path, name, length);
+    if (*name == '@')
+        address->sun_path[0] = '\0';
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length);
+}
