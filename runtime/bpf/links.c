@@ -188,6 +188,10 @@ static void close_stale(struct links *links)
 
 size_t links_close_in(struct links *links, const struct table *objects)
 {
+    /* A perf event waits with a lock that attaching needs, so a held thread would never be served.
+     */
+    if (links->uprobes != UPROBES_MULTI)
+        return 0;
     size_t kept = 0, before = links->all.count;
     VECTOR_EACH (link, &links->all) {
         if (table_get(objects, &link->object, sizeof(void *)))

@@ -40,6 +40,6 @@ bool links_add_kprobe(struct links *links, int program, const char *const *funct
 bool links_add_sampling(struct links *links, int program, uint64_t interval, unsigned cpu_count,
                         struct error *error);
 
-/* Soon closes those in the objects, which the table has by address. Gives their number. */
+/* Soon closes those in the objects (a table by address), if that is safe. Gives their number. */
 size_t links_close_in(struct links *links, const struct table *objects);
 void links_close(struct links *links);

@@ -76,8 +76,8 @@ def test_readelf_and_gdb_see_the_probes(shop):
     assert re.search(r"Provider: shop\s+Name: sale\s+Location.*\s+Arguments: 8@\S+ -4@\S+ -8@",
                      notes)
     output = run("gdb", "-nx", "-batch", "-ex", "break -probe shop:sale", "-ex", "run",
-                 "-ex", "print (char *)$_probe_arg0", "-ex", "print $_probe_arg1", "-ex", "continue",
-                 "./shop", cwd=shop).stdout
+                 "-ex", "print (char *)$_probe_arg0", "-ex", "print $_probe_arg1",
+                 "-ex", "continue", "./shop", cwd=shop).stdout
     assert '"tea"' in output and "= -250" in output and "enabled 1 0" in output
 
 
