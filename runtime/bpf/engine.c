@@ -140,6 +140,9 @@ static int load_fastest(struct engine *engine, const struct unit *unit, struct e
 static bool attach_instructions(struct engine *engine, const struct unit *unit, int program,
                                 struct arena *arena, struct error *error)
 {
+    int bundle_map = unit->may_bundle ? maps_fd(engine->maps, MAP_bundles, error) : 0;
+    if (bundle_map < 0)
+        return false;
     size_t count = unit->rows.count;
     uint64_t *offsets = ARENA_ARRAY(arena, uint64_t, count);
     uint64_t *semaphores = ARENA_ARRAY(arena, uint64_t, count);
@@ -155,7 +158,8 @@ static bool attach_instructions(struct engine *engine, const struct unit *unit, 
                                      .semaphores = semaphores + first,
                                      .cookies = cookies + first,
                                      .count = (uint32_t)(row + 1 - first),
-                                     .pid = unit->pid};
+                                     .pid = unit->pid,
+                                     .bundle_map = bundle_map};
         if (!links_add_uprobes(&engine->links, program, site->object, batch, error))
             return false;
         first = row + 1;
@@ -169,6 +173,8 @@ static bool attach_unit(struct engine *engine, struct unit *unit, struct arena *
     struct links *links = &engine->links;
     unit->on_error = engine->on_error.probe ? &engine->on_error : NULL;
     unit->pid_is_certain = unit->pid && links_filter_exactly(links);
+    unit->may_bundle =
+        unit->kind == SITE_INSTRUCTION && links_would_bundle(links, unit->rows.count);
     if (unit->kind == SITE_TRACEPOINT)
         unit->source = event_source(unit->model->event, engine->kernel_types);
     int program = load_fastest(engine, unit, error);

@@ -14,7 +14,8 @@ struct uprobe_batch {
     const char *path;
     const uint64_t *offsets, *semaphores, *cookies;
     uint32_t count;
-    int pid; /* 0 for every process */
+    int pid;        /* 0 for every process */
+    int bundle_map; /* 0 unless the program can tell the probes of a bundle apart */
 };
 
 int kernel_attach_uprobe_multi(int program, const struct uprobe_batch *batch);

@@ -1,5 +1,7 @@
 #include "runtime/bpf/links.h"
 
+#include "runtime/bpf/bundles.h"
+
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <linux/perf_event.h>
@@ -11,6 +13,7 @@
 
 enum {
     MOST_CLOSING_THREADS = 64,
+    MOST_UNBUNDLED = 8,
     SEMAPHORE_SHIFT = 32,
 };
 
@@ -25,6 +28,15 @@ bool links_filter_exactly(struct links *links)
 enum bpf_attach_type links_uprobe_type(struct links *links)
 {
     return links_filter_exactly(links) ? ATTACH_UPROBE_MULTI : 0;
+}
+
+bool links_would_bundle(struct links *links, size_t count)
+{
+    if (count <= MOST_UNBUNDLED || links_filter_exactly(links))
+        return false;
+    if (!links->bundles)
+        links->bundles = bundles_new();
+    return links->bundles;
 }
 
 static bool keep(struct links *links, int fd)
@@ -64,9 +76,31 @@ static int event_type(const char *path)
     return is_read ? (int)strtol(text, NULL, 10) : -1;
 }
 
+struct uprobe_use {
+    struct links *links;
+    int program, pid;
+};
+
+/* An event for every process must name a CPU, but its program runs on all. */
+static bool link_uprobe(const struct uprobe_use *use, struct perf_event_attr *attributes,
+                        uint64_t cookie)
+{
+    int event = open_event(attributes, use->pid ? use->pid : -1, use->pid ? -1 : 0);
+    return link_event(use->links, use->program, event, cookie);
+}
+
+static bool link_bundle(void *use, uint64_t event_id, uint64_t cookie)
+{
+    struct perf_event_attr attributes = {.type = PERF_TYPE_TRACEPOINT, .config = event_id};
+    return link_uprobe(use, &attributes, cookie);
+}
+
 static bool add_uprobe_events(struct links *links, int program, int type,
                               const struct uprobe_batch *batch)
 {
+    struct uprobe_use use = {links, program, batch->pid};
+    if (batch->bundle_map && batch->count > 1)
+        return bundles_add(links->bundles, batch->bundle_map, batch, link_bundle, &use);
     for (uint32_t i = 0; i < batch->count; i++) {
         struct perf_event_attr attributes = {
             .type = (uint32_t)type,
@@ -74,8 +108,7 @@ static bool add_uprobe_events(struct links *links, int program, int type,
             .uprobe_path = (uintptr_t)batch->path,
             .probe_offset = batch->offsets[i],
         };
-        int event = open_event(&attributes, batch->pid ? batch->pid : -1, batch->pid ? -1 : 0);
-        if (!link_event(links, program, event, batch->cookies[i]))
+        if (!link_uprobe(&use, &attributes, batch->cookies[i]))
             return false;
     }
     return true;
@@ -213,4 +246,6 @@ void links_close(struct links *links)
     if (links->has_closer)
         pthread_join(links->closer, NULL);
     links->has_closer = false;
+    bundles_free(links->bundles);
+    links->bundles = NULL;
 }

@@ -23,12 +23,15 @@ struct links {
         UPROBES_MULTI,
         UPROBES_PERF,
     } uprobes;
+    struct bundles *bundles; /* NULL until needed */
 };
 
 /* The attach type to load a program for instructions with. */
 enum bpf_attach_type links_uprobe_type(struct links *links);
 /* Whether a program that is attached for one process never runs in another. */
 bool links_filter_exactly(struct links *links);
+/* Whether so many uprobes are best attached in bundles (see bundles.h). */
+bool links_would_bundle(struct links *links, size_t count);
 
 /* The batch's path is left to this function. A process that has ended is no error. */
 bool links_add_uprobes(struct links *links, int program, const struct object *object,

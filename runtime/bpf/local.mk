@@ -1,5 +1,6 @@
 libdtracy_a_SOURCES += \
 	runtime/bpf/assembler.c runtime/bpf/assembler.h \
+	runtime/bpf/bundles.c runtime/bpf/bundles.h \
 	runtime/bpf/collector.c runtime/bpf/collector.h \
 	runtime/bpf/emit/calls.c \
 	runtime/bpf/emit/clauses.c \

@@ -15,6 +15,7 @@ enum {
     DOORBELL_SIZE = 4096,
     REQUESTS_SIZE = 256 * 1024,
     MOST_VETOES = 8192, /* a thread holds one only from a jump to the next site */
+    MOST_BUNDLES = 32768,
     BUFFERS_SLACK = 4096,
     LONGEST_WAIT_MS = 2000,
 };
@@ -71,6 +72,8 @@ static int create_map(enum map map, const struct settings *settings)
     case MAP_vetoes:
         return bpf_map_create(BPF_MAP_TYPE_HASH, "dtracy_vetoes", sizeof(struct veto_key), 8,
                               MOST_VETOES, NULL);
+    case MAP_bundles:
+        return create_hash("dtracy_bundles", sizeof(uint32_t), sizeof(struct bundle), MOST_BUNDLES);
     case MAP_unwinding:
         return create_array("dtracy_rules", sizeof(struct unwinding));
     case MAP_tree_nodes:

@@ -10,6 +10,7 @@
     X(doorbell, false)      \
     X(requests, false)      \
     X(vetoes, false)        \
+    X(bundles, false)       \
     X(unwinding, true)      \
     X(tree_nodes, false)    \
     X(spaces, false)        \

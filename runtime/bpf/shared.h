@@ -216,6 +216,13 @@ enum merge {
     MERGE_STDDEV,
 };
 
+/* See bundles.h. A bundle's cookie is this mark and its key in the map. */
+#define BUNDLE_COOKIE (1ULL << 63)
+
+struct bundle {
+    uint32_t cookies[4096]; /* by the probe's offset in its page */
+};
+
 struct veto_key {
     uint64_t thread, probe;
 };

@@ -34,6 +34,7 @@ struct unit {
     bool rows_choose_steps;         /* a row runs only those of the steps that its binding has */
     pid_t pid;                      /* as in the bindings */
     bool pid_is_certain;            /* the kernel runs the program for no other process */
+    bool may_bundle;                /* see bundles.h */
     const struct binding *on_error; /* or NULL */
 };
 

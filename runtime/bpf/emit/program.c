@@ -91,6 +91,12 @@ static void emit_filters(struct emitter *e, label out)
     } else if (e->needs.site) {
         asm_load(a, R1, SLOT_EVENT, 8);
         asm_call_helper(a, BPF_FUNC_get_attach_cookie);
+        if (e->unit->may_bundle) {
+            asm_move(a, R1, R0);
+            asm_load(a, R2, SLOT_EVENT, 8);
+            asm_load(a, R2, (struct address){R2, 8 * REGISTER_IP}, 8);
+            asm_call(a, "own_cookie");
+        }
         asm_move(a, ROW_REGISTER, R0);
     }
     if (e->needs.site)
