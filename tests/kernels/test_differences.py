@@ -1,0 +1,121 @@
+"""What depends on the kernel. Each test holds on every kernel, as doc/kernels.md describes it."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import TOP, compile_c, dtracy, run, start, start_dtracy
+
+HERE = Path(__file__).parent / "fixtures"
+COUNT_CROWD = "crowd$target::: { @[probename] = count(); }"
+CROWD = [[f"p{number}", str(number)] for number in range(10, 70)]
+
+
+def kernel_offers(feature):
+    sources = [TOP / "runtime/bpf/kernel.c", TOP / "lang/support/error.c"]
+    return [feature] in run(compile_c(HERE / "features.c", *sources, "-lbpf")).rows
+
+
+def patient():
+    return compile_c(HERE / "patient.c")
+
+
+@pytest.mark.parametrize("actions, text, fault", [
+    ('this->p = (char *)alloca(4); bcopy("abcd", this->p, 4); copyout(this->p, arg0 + 2, 3);',
+     "..abc...........", None),
+    ("copyout(alloca(4), arg0, 0);", "................", None),
+    ('copyoutstr("hello", arg0 + 1, 16);', ".hello0.........", None),
+    ('copyoutstr("hello", arg0, 3);', "hel.............", None),
+    ("copyout(alloca(8), arg0, 16);", "................", "invalid address"),
+    ('copyoutstr("hello", arg1, 6);', "................", "invalid address"),
+    ('copyoutstr("hello", 8, 6);', "................", "invalid address (0x8)"),
+])
+def test_copyout(actions, text, fault):
+    result = dtracy("-wqn", f"patient$target:::buffers {{ {actions} }}",
+                    "-c", f"{patient()} buffers", status=None)
+    if kernel_offers("writes"):
+        assert (result.status, result.rows) == (0, [[text]])
+        assert fault in result.stderr if fault else result.stderr == ""
+    else:
+        assert (result.status, result.rows) == (1, [])
+        assert "a kernel that is not in lockdown" in result.stderr
+
+
+def test_a_path_in_a_page_that_was_never_touched():
+    result = dtracy("-qn", """
+        syscall::chdir:entry /pid == $target/ { self->path = arg0; }
+        syscall::chdir:entry /self->path/ { printf("entry %s\\n", copyinstr(arg0)); }
+        syscall::chdir:return /self->path/ { printf("return %s\\n", copyinstr(self->path)); }
+        """, "-c", f"{patient()} path")
+    if kernel_offers("sleeping-syscall-probes"):
+        assert result.rows == [["entry", "/no/such/path"], ["return", "/no/such/path"]]
+    else:
+        assert result.rows == [["return", "/no/such/path"]]
+        assert "syscall::chdir:entry" in result.stderr and "invalid address" in result.stderr
+
+
+def test_many_probes_keep_their_names_and_their_process(tmp_path):
+    program = compile_c(HERE / "crowd.c", copy_to=tmp_path)
+    target, other = (start(program, ready="ready") for _ in range(2))
+    tracers = [start_dtracy("-n", COUNT_CROWD, "-p", target.pid) for _ in range(2)]
+    other.send()
+    other.wait_for("round 1: 0 raised")
+    target.send()
+    target.wait_for("round 1: 60 raised")
+    assert tracers[0].interrupt().rows == CROWD
+    target.send()
+    target.wait_for("round 2: 60 raised")
+    assert tracers[1].interrupt().rows == [[name, str(2 * int(count))] for name, count in CROWD]
+    target.send()
+    target.wait_for("round 3: 0 raised")
+
+
+def test_many_probes_go_with_a_killed_tracer(tmp_path):
+    target = start(compile_c(HERE / "crowd.c", copy_to=tmp_path), ready="ready")
+    tracer = start_dtracy("-n", COUNT_CROWD, "-p", target.pid)
+    tracer.signal(signal.SIGKILL)
+    tracer.wait(-signal.SIGKILL)
+    target.send()
+    target.wait_for("round 1: 0 raised")
+
+
+def test_a_process_whose_first_thread_ends():
+    result = dtracy("-qn", COUNT_CROWD, "-c", f"{compile_c(HERE / 'crowd.c')} leave", stdin="\n")
+    assert result.rows[-len(CROWD):] == CROWD
+
+
+def loading(tmp_path):
+    library = compile_c(TOP / "tests/providers/fixtures/plugin.c", "-shared", "-fPIC",
+                        copy_to=tmp_path)
+    target = start(patient(), "load", library, ready="ready")
+    return target, start_dtracy("-Zn", "plugin$target:::loaded { @ = count(); }", "-p", target.pid)
+
+
+def test_a_hold_on_the_tracers_own_cpu(tmp_path):
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        target, tracer = loading(tmp_path)
+    finally:
+        os.sched_setaffinity(0, allowed)
+    target.send()
+    target.wait()
+    result = tracer.wait()
+    assert (result.rows, result.stderr) == ([["1"]], "")
+
+
+def test_a_hold_ends_with_the_tracer(tmp_path):
+    target, tracer = loading(tmp_path)
+    tracer.signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, tracer.pid, os.WSTOPPED)
+    target.send()
+    target.wait_for("loading")
+    time.sleep(0.3)
+    assert "loaded" not in target.stdout
+    tracer.signal(signal.SIGKILL)
+    # A hold gives up by itself, but later than this.
+    target.wait_for("loaded", timeout=5)
+    target.wait()
