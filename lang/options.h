@@ -18,6 +18,7 @@ struct options {
     bool flowindent;
     bool destructive;
     bool zdefs;
+    bool anydefs; /* of the descriptions for processes, only one must match */
     bool errtags;
     bool argref;      /* macro arguments may go unused */
     bool defaultargs; /* absent macro arguments are 0 or "" */
@@ -27,6 +28,7 @@ struct options {
     bool verbose;    /* as -S */
     bool noswitches; /* the runtimes' switches are left to the user */
     bool noresolve;  /* addresses print as numbers */
+    bool nooffsets;  /* frames have no +0x1c */
     bool droptags;
     bool rawbytes;
     bool aggsortkey;
@@ -35,6 +37,7 @@ struct options {
     bool aggpack;
     bool aggzoom;
     bool sums_histograms; /* has no name: --metrics sets it */
+    int64_t aggrows;
     int64_t aggsortpos;
     int64_t aggsortkeypos;
     int64_t strsize; /* always set */

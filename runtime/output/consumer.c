@@ -53,6 +53,7 @@ struct consumer *consumer_new(const struct program *program, const struct consum
     consumer->host = *host;
     if (program->options.noresolve)
         consumer->host.name_frame = NULL;
+    consumer->host.omits_offsets = program->options.nooffsets;
     consumer->options = program->options;
     destination_open(&consumer->destination, output_fd);
     consumer->ledger = ledger_new(program, &consumer->host);

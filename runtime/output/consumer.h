@@ -14,6 +14,7 @@ struct frame_name {
 
 struct consumer_host {
     void *context;
+    bool omits_offsets; /* from the names of frames; the consumer sets it */
     /* Passes every tally made so far to consumer_add_tally(). */
     void (*collect_tallies)(void *context);
     /* Stops tracing: the output is closed or full, or bufpolicy=fill has filled the buffer. */

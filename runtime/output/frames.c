@@ -43,6 +43,7 @@ static const struct frame *name_frame(struct namer *namer, const struct stack *s
     struct frame_name name = {0};
     if (namer->host->name_frame)
         namer->host->name_frame(namer->host->context, stack, index, &name);
+    name.has_offset &= !namer->host->omits_offsets;
     namer->scratch.length = 0;
     size_t symbol_length = spell_frame(&namer->scratch, &name, stack->addresses[index], kind);
     const char *text = writer_text(&namer->scratch);

@@ -55,12 +55,23 @@ static bool check_matches(const struct session *session, struct error *error)
         return fail(error, "no probes matched: the script has no clauses");
     if (session->script->program->options.zdefs)
         return true;
-    VECTOR_EACH (clause, &session->script->program->clauses)
-        VECTOR_EACH (description, &(*clause)->descriptions)
-            if (!matcher_count(session->watcher.matcher, description) &&
-                !may_match_later(session, description))
-                return script_fail_unmatched(session->script, description, error);
-    return true;
+    struct script *script = session->script;
+    const struct probe_description *missing = NULL;
+    bool has_any = false;
+    VECTOR_EACH (clause, &script->program->clauses) {
+        VECTOR_EACH (description, &(*clause)->descriptions) {
+            bool is_optional = script->program->options.anydefs &&
+                               script_reach(script, description, &(pid_t){0}) != REACH_NONE;
+            if (matcher_count(session->watcher.matcher, description) ||
+                may_match_later(session, description))
+                has_any |= is_optional;
+            else if (!is_optional)
+                return script_fail_unmatched(script, description, error);
+            else if (!missing)
+                missing = description;
+        }
+    }
+    return has_any || !missing || script_fail_unmatched(script, missing, error);
 }
 
 /* Also those of clauses that match nothing yet, as far as they can be known. */
@@ -286,7 +297,7 @@ static bool trace(struct session *session, int output_fd, struct signals *signal
         return fail(error, "%s",
                     (session->has_failed ? session->failure : session->watcher.failure).message);
     /* What was given the benefit of the doubt has had its chance. */
-    return !targets_ended || check_matches(session, error);
+    return !(targets_ended || script->program->options.anydefs) || check_matches(session, error);
 }
 
 bool session_run(struct session *session, int output_fd, int *status, struct error *error)

@@ -82,7 +82,18 @@ static void show_rows(struct sink *sink, const struct action *action, const stru
     struct text_sink *text = (struct text_sink *)sink;
     if (action && !action->format)
         put_char(text->out, '\n');
-    put_rows(text->out, text->options, action ? action->format : NULL, rows);
+    struct rows shown = *rows;
+    if (text->options->aggrows)
+        shown.count = LESSER(shown.count, (size_t)text->options->aggrows);
+    size_t hidden = rows->count - shown.count;
+    if (!text->options->aggsortrev && !text->options->aggsortkey)
+        shown.items += hidden;
+    put_rows(text->out, text->options, action ? action->format : NULL, &shown);
+    if (hidden) {
+        put_text(text->out, "(and ");
+        put_unsigned(text->out, hidden, 0);
+        put_text(text->out, " more)\n");
+    }
 }
 
 static void end_event(struct sink *sink)
