@@ -16,6 +16,9 @@ provider hotspot {
     switch("object-alloc") {
         option("-XX:+DTraceAllocProbes");
         append("JAVA_TOOL_OPTIONS", "-XX:+DTraceAllocProbes");
+        /* Where generated code allocates by itself, JDK 17 passes a stray register as the size. */
+        option("-XX:-UseTLAB");
+        append("JAVA_TOOL_OPTIONS", "-XX:-UseTLAB");
         variable("DTraceAllocProbes");
         advice("start java with -XX:+DTraceAllocProbes, or with dtracy -c");
     };
@@ -119,4 +122,15 @@ provider method:java {
         (string class = __replace(class, '/', '.'), string method, string file = "", int line = 0);
     probe return = hotspot:method__return
         (string class = __replace(class, '/', '.'), string method, string file = "", int line = 0);
+};
+
+provider runtime:java {
+    probe pause__begin = hotspot:gc__begin (string kind = is_full ? "full" : "partial");
+    probe pause__end = hotspot:gc__end ();
+    /* The size is sure only if the caller is near by, in libjvm.so, and not in generated code. */
+    probe alloc = hotspot:object__alloc
+        (string class = __replace(class, '/', '.'),
+         long size = (uint64_t)(ucaller - uregs[R_PC] + 0x1000000) < 0x2000000 ? size : 0);
+    probe lock__wait = hotspot:monitor__contended__enter (string lock = __replace(class, '/', '.'));
+    probe lock__done = hotspot:monitor__contended__entered ();
 };

@@ -68,3 +68,13 @@ provider method:mono {
     probe entry = mono:method__entry;
     probe return = mono:method__return (string class, string method, string file, int line);
 };
+
+provider runtime:mono {
+    probe pause__begin = mono:pause__begin (string kind = generation ? "full" : "partial");
+    probe pause__end = mono:pause__end ();
+    probe alloc = mono:object__alloc (string class, long size = size);
+    probe throw = mono:exception__throw
+        (string class, string place = strjoin(strjoin(thrower_class, ":"), thrower_method));
+    probe lock__wait = mono:monitor__contended__enter (string lock = class);
+    probe lock__done = mono:monitor__contended__entered ();
+};

@@ -37,3 +37,7 @@ provider method:php {
     probe return = php:function__return (string class = classname, string method = function_name,
                                          string file = request_file, int line = lineno);
 };
+
+provider runtime:php {
+    probe throw = php:exception__thrown (string class = classname, string place = "");
+};

@@ -58,3 +58,17 @@ provider postgresql {
     probe wal__insert(uint8_t resource_manager, uint8_t info);
     probe wal__switch, wal__buffer__write__dirty__start, wal__buffer__write__dirty__done();
 };
+
+provider runtime:postgresql {
+    probe lock__wait = postgresql:lwlock__wait__start (string lock = strjoin("LWLock:", tranche));
+    probe lock__done = postgresql:lwlock__wait__done ();
+    /* The names are those of pg_stat_activity, for the first values of enum LockTagType. */
+    probe lock__wait = postgresql:lock__wait__start
+        (string lock = tag_type == 0 ? strjoin("Lock:relation:", lltostr(field2))
+                     : tag_type == 1 ? "Lock:extend"
+                     : tag_type == 4 ? "Lock:tuple"
+                     : tag_type == 5 ? "Lock:transactionid"
+                     : tag_type == 6 ? "Lock:virtualxid"
+                     : tag_type == 10 ? "Lock:advisory" : strjoin("Lock:", lltostr(tag_type)));
+    probe lock__done = postgresql:lock__wait__done ();
+};

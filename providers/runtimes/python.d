@@ -37,3 +37,8 @@ provider method:python {
         (string class = basename(filename), string method = funcname, string file = filename,
          int line = lineno);
 };
+
+provider runtime:python {
+    probe pause__begin = python:gc__start (string kind = generation == 2 ? "full" : "partial");
+    probe pause__end = python:gc__done ();
+};

@@ -61,3 +61,16 @@ provider method:ruby {
     probe return = ruby:method__return (string class = classname, string method = methodname,
                                         string file = sourcefile, int line = sourceline);
 };
+
+provider runtime:ruby {
+    probe pause__begin = ruby:gc__mark__begin (string kind = "mark");
+    probe pause__begin = ruby:gc__sweep__begin (string kind = "sweep");
+    probe pause__end = ruby:gc__mark__end ();
+    probe pause__end = ruby:gc__sweep__end ();
+    probe alloc = ruby:object__create (string class = classname, long size = 0);
+    probe alloc = ruby:array__create (string class = "Array", long size = 0);
+    probe alloc = ruby:hash__create (string class = "Hash", long size = 0);
+    probe alloc = ruby:string__create (string class = "String", long size = 0);
+    probe throw = ruby:raise
+        (string class = classname, string place = strjoin(strjoin(sourcefile, ":"), lltostr(sourceline)));
+};

@@ -21,7 +21,7 @@ def settings_in(output):
     ("php$target:::request-startup, ruby$target:::raise, python$target:::function-entry", {}),
     ("php$target:::execute-entry", {"USE_ZEND_DTRACE": "1"}),
     ("hotspot$target:::object-alloc, hotspot$target:::monitor-*, hotspot$target:::monitor-wait",
-     {"JAVA_TOOL_OPTIONS": "-XX:+DTraceAllocProbes -XX:+DTraceMonitorProbes"}),
+     {"JAVA_TOOL_OPTIONS": "-XX:+DTraceAllocProbes -XX:-UseTLAB -XX:+DTraceMonitorProbes"}),
 ])
 def test_only_the_needed_switches_are_set(probes, expected):
     assert settings_in(dtracy("-Zqn", f"{probes} {{}}", "-c", "env").stdout) == expected
