@@ -1,4 +1,5 @@
 /* Finds out why a description matched nothing, by widening it a part at a time. */
+#include "lang/support/spelling.h"
 #include "providers/catalog_internal.h"
 #include "providers/runtimes/facts.h"
 
@@ -6,8 +7,7 @@
 #include <string.h>
 
 enum {
-    SUGGESTIONS = 3,
-    LONGEST_COMPARED = 96,
+    SUGGESTIONS = 3
 };
 
 /* The values of one part that come nearest to its pattern. */
@@ -22,24 +22,6 @@ struct nearest {
     size_t count;
     bool has_any; /* some probe was seen, though perhaps with the part empty */
 };
-
-/* The number of characters to add, drop or change. */
-static size_t distance_between(const char *a, const char *b)
-{
-    size_t length = strnlen(b, LONGEST_COMPARED);
-    size_t row[LONGEST_COMPARED + 1];
-    for (size_t column = 0; column <= length; column++)
-        row[column] = column;
-    for (size_t at = 0; a[at] && at < LONGEST_COMPARED; at++) {
-        size_t diagonal = row[0]++;
-        for (size_t column = 1; column <= length; column++) {
-            size_t changed = diagonal + (a[at] != b[column - 1]);
-            diagonal = row[column];
-            row[column] = LESSER(changed, LESSER(row[column], row[column - 1]) + 1);
-        }
-    }
-    return row[length];
-}
 
 static void consider(struct nearest *nearest, const char *name)
 {

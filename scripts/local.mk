@@ -1,3 +1,20 @@
 scriptsdir = $(pkgdatadir)/scripts
-dist_scripts_SCRIPTS = scripts/java_calls.d
+dist_scripts_DATA = \
+	scripts/allocs.d \
+	scripts/callcount.d \
+	scripts/calltime.d \
+	scripts/cpu.d \
+	scripts/exceptions.d \
+	scripts/flow.d \
+	scripts/gc.d \
+	scripts/locks.d \
+	scripts/malloc.d \
+	scripts/offcpu.d \
+	scripts/opens.d \
+	scripts/pgslow.d \
+	scripts/syscalls.d
+
+scriptslibdir = $(scriptsdir)/lib
+dist_scriptslib_DATA = scripts/lib/calls.d scripts/lib/method.d scripts/lib/report.d
+
 EXTRA_DIST += scripts/demo/Primes.java

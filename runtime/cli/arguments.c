@@ -1,11 +1,14 @@
 #include "runtime/cli/arguments.h"
 
+#include "runtime/cli/tools.h"
+
 #include <getopt.h>
 #include <string.h>
 
 enum {
     FLAG_HELP = 256,
     FLAG_FOLLOW,
+    FLAG_TOOL,
     FLAG_IGNORED,
     FLAG_MATCH,
     FLAG_METHODS,
@@ -32,6 +35,7 @@ static const struct flag flags[] = {
     {'P', NULL, "CLAUSES", "the same, by provider", NULL},
     {'i', NULL, "CLAUSE", "the same, by the id that -l shows", NULL},
     {'s', NULL, "FILE", "trace the probes of a script; - is standard input", NULL},
+    {FLAG_TOOL, "tool", "NAME", "run a script of the toolkit; with no name, list them", NULL},
     {'c', NULL, "COMMAND", "run a command as $target, and stop when it ends", NULL},
     {'p', NULL, "PID", "take a running process as $target, and stop when it ends", NULL},
     {FLAG_MATCH, "match", "REGEX", "keep only the probes whose names match (PCRE2)", NULL},
@@ -153,6 +157,8 @@ static bool apply_flag(struct arguments *arguments, int key, const char *value, 
         VECTOR_PUSH_IN(arena, &arguments->preprocessor_flags,
                        arena_printf(arena, "-%c%s", key, value ? value : ""));
         break;
+    case FLAG_TOOL:
+        return tools_add(arguments, value, error);
     case 'L':
         VECTOR_PUSH_IN(arena, &arguments->library_folders, value);
         break;
@@ -261,6 +267,10 @@ static bool parse_flags(struct arguments *arguments, word_list *words, struct er
          (key = getopt_long((int)words->count, words->items, letters, names, NULL)) != -1;) {
         char letter[] = {'-', (char)optopt, 0};
         const char *given = optopt && optopt < FLAG_HELP ? letter : words->items[optind - 1];
+        if (key == ':' && optopt == FLAG_TOOL) {
+            arguments->mode = GREATER(arguments->mode, MODE_TOOLS);
+            continue;
+        }
         if (key == ':')
             return fail(error, "%s needs a value", given);
         if (key == '?')
@@ -300,6 +310,8 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv, struct 
         return false;
     if (!arguments->inputs.count && arguments->mode < MODE_LIST)
         return fail(error, "nothing to trace: give a script with -s, or clauses with -n");
+    if (arguments->tool.name && !arguments->targets.count && arguments->mode <= MODE_LIST)
+        return fail(error, "%s needs a process: give -p PID or -c COMMAND", arguments->tool.name);
     if (!arguments->inputs.count)
         VECTOR_PUSH_IN(arena, &arguments->inputs, {'n', ":::"});
 

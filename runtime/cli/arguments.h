@@ -20,8 +20,14 @@ enum mode {
     MODE_LIST,
     MODE_HEADER,
     MODE_OBJECT,
+    MODE_TOOLS,
     MODE_HELP,
     MODE_VERSION,
+};
+
+struct tool {
+    const char *name; /* NULL without --tool */
+    const char *header;
 };
 
 struct arguments {
@@ -31,6 +37,7 @@ struct arguments {
     struct outputs outputs; /* not yet open */
     flagged_list inputs;
     flagged_list targets;
+    struct tool tool;
     VECTOR(char *) macros; /* $0, $1 and so on */
     string_list library_folders;
     const char *preprocessor;

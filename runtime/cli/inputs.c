@@ -131,8 +131,7 @@ static int is_d_file(const struct dirent *entry)
     return fnmatch("*.d", entry->d_name, FNM_PERIOD) == 0;
 }
 
-/* Adds them by name. A folder that cannot be read has none. */
-static void list_d_files(const char *folder, struct arena *arena, string_list *paths)
+void inputs_list_folder(const char *folder, struct arena *arena, string_list *paths)
 {
     struct dirent **entries = NULL;
     int count = scandir(folder, &entries, is_d_file, alphasort);
@@ -163,8 +162,8 @@ bool inputs_parse_runtimes(struct script *script, string_list *paths, struct err
         return true;
     struct arena *arena = &script->arena;
     if (!paths->count) {
-        list_d_files(own_path(arena, FOLDER_SETTINGS, "runtimes"), arena, paths);
-        list_d_files(own_path(arena, FOLDER_RUNTIMES, ""), arena, paths);
+        inputs_list_folder(own_path(arena, FOLDER_SETTINGS, "runtimes"), arena, paths);
+        inputs_list_folder(own_path(arena, FOLDER_RUNTIMES, ""), arena, paths);
     }
     /* One file's probes may stand for those of another. */
     size_t clause_count = script->program->clauses.count;
@@ -187,7 +186,7 @@ bool inputs_parse_libraries(struct script *script, const struct arguments *argum
         if (access(*folder, R_OK))
             return fail_errno(error, "cannot read %s", *folder);
         string_list paths = {0};
-        list_d_files(*folder, &script->arena, &paths);
+        inputs_list_folder(*folder, &script->arena, &paths);
         VECTOR_EACH (path, &paths)
             is_parsed = is_parsed && parse_file(script, arguments, *path, false, error);
     }

@@ -4,6 +4,8 @@
 #include "runtime/cli/arguments.h"
 #include "runtime/session/script.h"
 
+/* Adds the paths of its .d files, by name. A folder that cannot be read has none. */
+void inputs_list_folder(const char *folder, struct arena *arena, string_list *paths);
 /* Reads the .d files of the -L folders. */
 bool inputs_parse_libraries(struct script *script, const struct arguments *arguments,
                             struct error *error);

@@ -3,6 +3,7 @@
 #include "runtime/cli/generation.h"
 #include "runtime/cli/inputs.h"
 #include "runtime/cli/listing.h"
+#include "runtime/cli/tools.h"
 #include "runtime/session/java.h"
 #include "runtime/session/runtimes.h"
 #include "runtime/session/session.h"
@@ -139,6 +140,10 @@ static bool reserve_standard_output(struct command *command, struct error *error
 static bool run(struct command *command, struct error *error)
 {
     const struct arguments *arguments = &command->arguments;
+    if (arguments->mode == MODE_TOOLS)
+        return tools_list(stdout, error);
+    if (arguments->mode == MODE_HELP && arguments->tool.name)
+        return fputs(arguments->tool.header, stdout) >= 0;
     if (arguments->mode == MODE_HELP) {
         arguments_print_help(stdout);
         return true;
@@ -176,6 +181,8 @@ int main(int argc, char **argv)
         fprintf(stderr, "dtracy: %s\nTry 'dtracy --help'.\n", error.message);
         command.status = EXIT_USAGE;
     } else if (!run(&command, &error)) {
+        if (command.arguments.tool.name && command.script && command.script->lacks_probes)
+            tools_explain_no_match(&command.arguments.tool, &error);
         fprintf(stderr, "dtracy: %s\n", error.message);
         command.status = EXIT_FAILURE;
     }

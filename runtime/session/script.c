@@ -253,6 +253,7 @@ bool script_find(struct script *script, const struct probe_description *descript
 bool script_fail_unmatched(struct script *script, const struct probe_description *description,
                            struct error *error)
 {
+    script->lacks_probes = true;
     module_list reached = {0};
     VECTOR_EACH (module, &script->modules)
         if (script_reaches(script, description, module->pid))

@@ -22,6 +22,7 @@ struct script {
     struct outputs outputs;
     struct filter *methods; /* from --methods, with its text in `spec`; or NULL */
     struct agents *agents;  /* that apply it in JVMs; or NULL */
+    bool lacks_probes;      /* it has failed for a description that matches nothing */
     bool has_leftovers;     /* a command may write maps in /tmp for us */
 
     /* What the descriptions reach; known after script_survey(). */

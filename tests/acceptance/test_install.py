@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import FIXTURES, TOP, compile_java, run
+from harness import FIXTURES, TOP, compile_java, dtracy, run
 
 
 @pytest.mark.timeout(400)
@@ -27,7 +27,9 @@ def test_the_installed_command_needs_no_checkout(tmp_path):
     command = f"java -XX:+ExtendedDTraceProbes -cp {compile_java('Workers.java')} Workers 4 100"
     rows = run(script, "-c", command, cwd=tmp_path).rows
     assert ["method", "Workers$Left.step", "800"] in [row[1:] for row in rows]
-    assert (prefix / "share/dtracy/scripts/java_calls.d").is_file()
+    assert run(prefix / "bin/dtracy", "--tool").stdout == dtracy("--tool").stdout
+    rows = run(prefix / "bin/dtracy", "--tool", "calltime", "-c", command, 0, cwd=tmp_path).rows
+    assert ["800", "Workers$Left:step"] in [row[3:] for row in rows]
 
     flags = run("pkg-config", "--cflags", "--libs", "dtracy-probes",
                 env={"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}).stdout.split()

@@ -103,8 +103,7 @@ def test_a_wildcard_reaches_a_jvm_that_starts_later():
 
 def test_the_demo():
     classes = compile_java(TOP / "scripts/demo/Primes.java")
-    rows = dtracy("-s", TOP / "scripts/java_calls.d",
-                  "-c", f"java -XX:+DTraceMethodProbes -cp {classes} Primes").rows
+    rows = dtracy("--tool", "callcount", "-c", f"java -cp {classes} Primes", 10).rows
     assert ["Found", "5133", "primes."] in rows
-    assert ["50000", "Primes.isPrime"] in rows
-    assert len(rows) == 1 + (1 + 10) + (1 + 5)
+    assert ["50000", "Primes:isPrime"] in rows
+    assert len(rows) == 1 + (1 + 10 + 1)

@@ -1,0 +1,59 @@
+/*
+ * The exceptions that are thrown, caught or not
+ *
+ * Usage: dtracy --tool exceptions (-p PID | -c COMMAND) [ROWS]
+ * Works on: Java, Ruby, Python, PHP and Mono
+ * Uses: lib/report.d
+ *
+ * Java has no probe for a throw, so this counts the exceptions that record a stack trace, by their
+ * stack: its last <init> names the class. Python's include those that its C code raises and catches.
+ */
+
+/* The start of Python's PyTypeObject. */
+struct python_type {
+    long references;
+    void *type;
+    long size;
+    char *name;
+};
+
+int has_stacks;
+
+runtime$target:::throw
+{
+    @thrown[args.class, args.place] = count();
+    has_events = 1;
+}
+
+pid$target:*python3*:_PyErr_SetObject:entry
+/arg1/
+{
+    @thrown[stringof(((struct python_type *)arg1)->name), ""] = count();
+    has_events = 1;
+}
+
+pid$target:libjvm.so:JVM_FillInStackTrace:entry
+{
+    @made[jstack(14)] = count();
+    has_stacks = 1;
+}
+
+END
+/has_events/
+{
+    printf("\n%10s  %-40s %s\n", "THROWN", "CLASS", "PLACE");
+    printa("%@10d  %-40s %s\n", @thrown);
+}
+
+END
+/has_stacks/
+{
+    setopt("aggrows", lltostr(STACKS));
+    printa("\n%@d exceptions%-4k", @made);
+}
+
+END
+/!has_events && !has_stacks/
+{
+    printf("No exception was thrown.\n");
+}

@@ -1,0 +1,35 @@
+/*
+ * Each call and return as it happens, indented by depth
+ *
+ * Usage: dtracy --tool flow (-p PID | -c COMMAND) [DEPTH]
+ * Works on: Java, Ruby, Python, PHP and Mono
+ * Uses: lib/method.d, lib/calls.d
+ *
+ * Calls deeper than DEPTH (50) are left out. --methods narrows the output further.
+ */
+
+#pragma D option quiet
+#pragma D option defaultargs
+
+inline int DEEPEST = $$1 != "" ? $1 : 50;
+
+BEGIN
+{
+    began = timestamp;
+    printf("%12s %8s %10s  %s\n", "TIME(us)", "THREAD", "TOOK(us)", "METHOD");
+}
+
+method$target:::entry
+/this->depth <= DEEPEST/
+{
+    printf("%12d %8d %10s%*s-> %s\n", (timestamp - began) / 1000, tid, "", 2 * this->depth, "",
+           this->call.name);
+}
+
+method$target:::return
+/this->depth <= DEEPEST/
+{
+    printf("%12d %8d %10s%*s<- %s\n", (timestamp - began) / 1000, tid,
+           this->depth ? lltostr((timestamp - this->call.start) / 1000) : "?",
+           this->depth ? 2 * this->depth : 2, "", this->call.name);
+}

@@ -1,0 +1,64 @@
+/*
+ * The pauses for garbage collection: each long one, and a summary of all
+ *
+ * Usage: dtracy --tool gc (-p PID | -c COMMAND) [MILLISECONDS]
+ * Works on: Java, Ruby, Python and Mono
+ *
+ * A pause is printed as it ends if it took at least MILLISECONDS (10).
+ */
+
+#pragma D option quiet
+#pragma D option defaultargs
+#pragma D option aggsortrev
+
+inline int64_t THRESHOLD = ($$1 != "" ? $1 : 10) * 1000000;
+
+uint64_t paused;
+self int nesting;
+self string kind;
+
+BEGIN
+{
+    began = timestamp;
+}
+
+/* Ruby may sweep before its marking has ended, and that is one pause. */
+runtime$target:::pause-begin
+/self->nesting++ == 0/
+{
+    self->kind = args.kind;
+    self->start = timestamp;
+}
+
+runtime$target:::pause-end
+/self->nesting && --self->nesting == 0/
+{
+    this->took = timestamp - self->start;
+    paused += this->took;
+    @total[self->kind] = sum(this->took);
+    @longest[self->kind] = max(this->took);
+    @pauses[self->kind] = count();
+    @microseconds = quantize(this->took / 1000);
+    if (this->took >= THRESHOLD)
+        printf("%Y %6d.%03d ms  %s\n", walltimestamp, this->took / 1000000,
+               this->took / 1000 % 1000, self->kind);
+}
+
+END
+/paused/
+{
+    normalize(@total, 1000);
+    normalize(@longest, 1000);
+    printf("\n%12s %12s %8s  %s\n", "TOTAL(us)", "LONGEST(us)", "PAUSES", "KIND");
+    printa("%@12d %@12d %@8d  %s\n", @total, @longest, @pauses);
+    printa("\nPauses by microseconds:%@d", @microseconds);
+    this->traced = timestamp - began;
+    printf("Paused for %d of %d ms (%d%%).\n", paused / 1000000, this->traced / 1000000,
+           paused * 100 / this->traced);
+}
+
+END
+/!paused/
+{
+    printf("No garbage was collected.\n");
+}

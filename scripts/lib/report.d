@@ -1,0 +1,17 @@
+/* For tools that end with a table: the greatest rows come first, and $1 says how many. */
+
+#pragma D option quiet
+#pragma D option defaultargs
+#pragma D option aggsortrev
+#pragma D option nooffsets
+
+inline int ROWS = $$1 != "" ? $1 : 20;
+inline int STACKS = $$1 != "" ? $1 : 10;
+
+/* Set by the first event, so that END can tell an empty table from a silent process. */
+int has_events;
+
+BEGIN
+{
+    setopt("aggrows", lltostr(ROWS));
+}

@@ -1,0 +1,65 @@
+/*
+ * The time that threads wait for locks, by lock and by stack
+ *
+ * Usage: dtracy --tool locks (-p PID | -c COMMAND) [ROWS]
+ * Works on: Java's and Mono's monitors, PostgreSQL's locks, and glibc's mutexes in any process
+ * Uses: lib/report.d
+ *
+ * A lock that is free costs nothing, and is not shown. For PostgreSQL, add --follow.
+ */
+
+#pragma D option zdefs
+
+inline int FUTEX_OPERATION = 0x7f;
+inline int FUTEX_WAIT = 0;
+/* glibc's value for a mutex that has waiters. Its conditions and semaphores wait in another way. */
+inline int CONTENDED = 2;
+
+self uint64_t since;
+self string lock;
+self int is_mutex;
+
+runtime$target:::lock-wait
+{
+    self->lock = args.lock;
+    self->since = timestamp;
+}
+
+syscall::futex:entry
+/pid == $target && !self->since && (arg1 & FUTEX_OPERATION) == FUTEX_WAIT && (int)arg2 == CONTENDED/
+{
+    self->lock = strjoin("mutex:", lltostr(arg0, 16));
+    self->is_mutex = 1;
+    self->since = timestamp;
+}
+
+runtime$target:::lock-done, syscall::futex:return
+/self->since && self->is_mutex == (probeprov == "syscall")/
+{
+    this->waited = timestamp - self->since;
+    @total[self->lock] = sum(this->waited);
+    @longest[self->lock] = max(this->waited);
+    @waits[self->lock] = count();
+    @stacks[self->lock, jstack(16)] = sum(this->waited);
+    self->since = 0;
+    self->is_mutex = 0;
+    has_events = 1;
+}
+
+END
+/has_events/
+{
+    normalize(@total, 1000);
+    normalize(@longest, 1000);
+    normalize(@stacks, 1000);
+    printf("\n%12s %12s %8s  %s\n", "WAITED(us)", "LONGEST(us)", "WAITS", "LOCK");
+    printa("%@12d %@12d %@8d  %s\n", @total, @longest, @waits);
+    setopt("aggrows", lltostr(STACKS));
+    printa("\n%@d us for %s%-4k", @stacks);
+}
+
+END
+/!has_events/
+{
+    printf("No thread waited for a monitor, a PostgreSQL lock or a glibc mutex.\n");
+}

@@ -1,0 +1,44 @@
+/*
+ * System calls and their time, by the method that made them
+ *
+ * Usage: dtracy --tool syscalls (-p PID | -c COMMAND) [ROWS]
+ * Works on: Java, Ruby, Python, PHP and Mono
+ * Uses: lib/report.d, lib/method.d, lib/calls.d
+ *
+ * The method is the innermost one that is traced, so --methods can put the blame on your own code.
+ * It is "-" outside any method, and in one that began before tracing did.
+ */
+
+self uint64_t syscall_start;
+
+inline string caller_name = self->depth ? self->calls[self->depth].name : "-";
+
+syscall:::entry
+/pid == $target/
+{
+    self->syscall_start = timestamp;
+    @calls[probefunc, caller_name] = count();
+    has_events = 1;
+}
+
+syscall:::return
+/self->syscall_start/
+{
+    @time[probefunc, caller_name] = sum(timestamp - self->syscall_start);
+    @errors[probefunc, caller_name] = sum(errno != 0);
+    self->syscall_start = 0;
+}
+
+END
+/has_events/
+{
+    normalize(@time, 1000);
+    printf("\n%12s %10s %8s  %-18s %s\n", "TIME(us)", "CALLS", "ERRORS", "SYSTEM CALL", "METHOD");
+    printa("%@12d %@10d %@8d  %-18s %s\n", @time, @calls, @errors);
+}
+
+END
+/!has_events/
+{
+    printf("No system call was made.\n");
+}

@@ -1,0 +1,52 @@
+"""The tools that work on any process."""
+
+import pytest
+
+from harness import compile_c, dtracy, start
+from tools.workloads import HERE, stacks, table, tool
+
+
+@pytest.fixture
+def native():
+    return compile_c(HERE / "native.c", "-fno-optimize-sibling-calls")
+
+
+def test_malloc(native):
+    rows = stacks(tool("malloc", native), "native`allocate")
+    assert [sum(column) for column in zip(*rows)] == [1111111, 7]
+
+
+def test_cpu(native):
+    text = tool("cpu", native)
+    assert 100 <= sum(count for count, in stacks(text, "native`compute")) <= 300
+    assert text.split("\n\n")[1].split()[2] == "native`compute"
+
+
+def test_offcpu(native):
+    text = tool("offcpu", native)
+    assert sum(time for time, in stacks(text, "native`doze")) >= 99000
+    assert sum(time for time, in stacks(text, "native`contend")) >= 50000
+
+
+def test_locks(native):
+    text = tool("locks", native)
+    (name, (total, longest, waits)), = table(text).items()
+    assert name.startswith("mutex:") and waits == 1 and total == longest >= 50000
+    assert stacks(text, "native`contend") == [[total]]
+
+
+def test_opens(tmp_path):
+    (tmp_path / "café.txt").touch()
+    rows = dtracy("--tool", "opens", "-c", "cat café.txt absent.txt café.txt/in.txt", ".txt",
+                  cwd=tmp_path).rows
+    assert [row[2:] for row in rows[1:]] == [["3", f"{tmp_path}/café.txt"], ["ENOENT", "absent.txt"],
+                                             ["ENOTDIR", "café.txt/in.txt"]]
+
+
+@pytest.mark.parametrize("name", ["callcount", "calltime", "flow", "syscalls", "allocs", "gc",
+                                  "exceptions", "pgslow"])
+def test_a_process_without_the_probes(name):
+    target = start("sh", "-c", "echo ready; read line", ready="ready")
+    result = dtracy("--tool", name, "-p", target.pid, status=1)
+    assert f"none of the probes that {name} needs, which works on " in result.stderr
+    assert not result.stdout

@@ -1,0 +1,48 @@
+"""The tools on a running server, which listens on a socket in its own folder."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from harness import run, start, start_dtracy, wait_until
+from tools.workloads import table
+
+PROGRAMS = sorted(Path("/usr/lib/postgresql").glob("*/bin"))[-1]
+AS_POSTGRES = "setpriv --reuid=postgres --regid=postgres --clear-groups".split()
+
+
+def trace(data):
+    run(*AS_POSTGRES, PROGRAMS / "initdb", "--no-sync", "--no-locale", data, cwd=data)
+    server = start(*AS_POSTGRES, PROGRAMS / "postgres", "-F", "-D", data, "-k", data, "-h", "",
+                   ready="ready to accept", cwd=data)
+    login = ["-h", data, "-U", "postgres"]
+    psql = [PROGRAMS / "psql", "-XAt", *login]
+    holder = start(*psql)
+    holder.send("select pg_advisory_lock(1), 'held';\n")
+    holder.wait_for("held")
+    tracers = [start_dtracy("--tool", "pgslow", "-p", server.pid),
+               start_dtracy("--tool", "locks", "--follow", "-p", server.pid)]
+
+    waiter = start(*psql, "-c", "select pg_advisory_lock(1)")
+    waiting = "select count(*) from pg_locks where not granted"
+    wait_until(lambda: run(*psql, "-c", waiting).rows == [["1"]], "the wait for the lock")
+    holder.send("select\npg_sleep(0.15);\n")
+    holder.wait()
+    waiter.wait()
+    run(*psql, "-c", "set statement_timeout = 150", "-c", "select pg_sleep(60)", status=1)
+    run(PROGRAMS / "pgbench", *login, "-n", "-M", "prepared", "-t", 3, "-f", "-", "postgres",
+        stdin="select pg_sleep(0.11)\n")
+    results = [table(tracer.interrupt().stdout) for tracer in tracers]
+    server.interrupt()
+    return results
+
+
+def test_slow_queries_and_locks():
+    with tempfile.TemporaryDirectory() as data:
+        shutil.chown(data, "postgres")
+        queries, locks = trace(data)
+    for query, least, runs in [("select pg_sleep(0.15);", 150, 1), ("select pg_sleep(60)", 149, 1),
+                               ("select pg_advisory_lock(1)", 150, 1),
+                               ("select pg_sleep(0.11)", 330, 3)]:
+        assert queries[query][2] == runs and least <= queries[query][0] < 60000
+    assert locks["Lock:advisory"][2] == 1 and locks["Lock:advisory"][0] >= 150000

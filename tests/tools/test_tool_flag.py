@@ -1,0 +1,32 @@
+import re
+
+from harness import TOP, dtracy, start_dtracy
+from tools.workloads import work
+
+
+def test_every_tool_is_listed_and_has_an_example():
+    rows = dtracy("--tool").rows
+    names = [row[0] for row in rows]
+    assert names == sorted(path.stem for path in (TOP / "scripts").glob("*.d"))
+    assert all(len(row) > 3 for row in rows)
+    assert set(re.findall(r"\$ sudo dtracy --tool (\w+)",
+                          (TOP / "doc/tools.md").read_text())) >= set(names) - {"pgslow"}
+
+
+def test_help():
+    assert "Usage: dtracy --tool gc " in dtracy("--tool", "gc", "--help").stdout
+
+
+def test_the_nearest_name():
+    for given, meant in [("caltime", "calltime"), ("alloc", "allocs"), ("gc.d", "gc")]:
+        assert f"the nearest is {meant}," in dtracy("--tool", given, status=2).stderr
+
+
+def test_a_tool_needs_a_process():
+    assert "give -p PID or -c COMMAND" in dtracy("--tool", "cpu", status=2).stderr
+
+
+def test_a_command_that_never_gets_the_probes():
+    assert "none of the probes" in dtracy("--tool", "gc", "-c", work("php"), status=1).stderr
+    tracer = start_dtracy("--tool", "gc", "-c", "sh -c 'read line'")
+    assert "none of the probes" in tracer.interrupt(status=1).stderr
