@@ -84,23 +84,20 @@ def usage_of(process):
     return len(os.listdir(f"/proc/{process.pid}/fd")), int(memory[1])
 
 
-@pytest.mark.parametrize("reach, kind, kib_each", [
-    ("$target", "same", 0.5), ("$target", "distinct", 8), ("*", "same", 2)])
-def test_many_providers_miss_no_firing_and_are_let_go(maker, name, reach, kind, kib_each):
+@pytest.mark.parametrize("kind, kib_each", [("same", 0.5), ("distinct", 8)])
+def test_many_providers_miss_no_firing_and_are_let_go(maker, name, kind, kib_each):
     target = start(maker, name, ready="ready")
-    script = f"""{name}{reach}:::tick {{ @ = sum(args.n); }}
-                 {name}{reach}:::wide {{ @ = sum(1000); }}"""
+    script = f"""{name}$target:::tick {{ @ = sum(args.n); }}
+                 {name}$target:::wide {{ @ = sum(1000); }}"""
     # A sanitizer holds on to what is freed.
     options = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0:malloc_context_size=0"
-    tracer = start_dtracy("-Zn", script, *(["-p", target.pid] if reach != "*" else []),
-                          env={"ASAN_OPTIONS": options})
+    tracer = start_dtracy("-Zn", script, "-p", target.pid, env={"ASAN_OPTIONS": options})
     tell(target, "types", f"{kind} 250")
     descriptors, memory = usage_of(tracer)
     tell(target, f"{kind} 250", "fire")
     later_descriptors, later_memory = usage_of(tracer)
-    # Under a wildcard, it also sees the files of the tests that run beside this one.
-    assert later_descriptors - descriptors < (150 if reach != "*" else 350)
-    assert reach == "*" or later_memory - memory < 250 * kib_each + 1024
+    assert later_descriptors - descriptors < 150
+    assert later_memory - memory < 250 * kib_each + 1024
     assert usage_of(target)[0] == 4
     result = tracer.interrupt()
     assert (result.rows, result.stderr) == ([["1500"]], "")
@@ -113,11 +110,11 @@ def test_old_providers_keep_their_names(maker, name):
         [f"m{n}", f"m{n}`tick", "1"] for n in range(1, 301))
 
 
-def test_a_child_keeps_the_provider_that_its_parent_drops(maker, name):
-    tracer = start_dtracy("-Zn", f"{name}*:::wide {{ @ = count(); }}")
+def test_a_wildcard_keeps_the_provider_that_only_a_child_still_has(maker, name):
+    tracer = start_dtracy("-Zn", f"{name}*::: {{ @[probename] = count(); }}")
     target = start(maker, name)
-    tell(target, "types", "fork", "same 150", "fire")
-    assert tracer.interrupt().rows == [["1"]]
+    tell(target, "types", "fork", "same 120", "fire")
+    assert tracer.interrupt().rows == [["all-types", "1"], ["wide", "1"], ["tick", "120"]]
 
 
 def test_a_daemon_may_close_every_descriptor(maker, name):

@@ -61,4 +61,4 @@ def test_disposal_is_safe_while_threads_fire(classes):
 
 def test_disposed_providers_do_not_pile_up(classes):
     mappings, descriptors = map(int, run(*java(classes, "churn", "-Xms1g")).rows[0])
-    assert mappings < 5000 and descriptors < 20
+    assert mappings < 3000 and descriptors < 20
