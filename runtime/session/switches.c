@@ -14,7 +14,7 @@ struct need {
     const struct fact *fact;
     const struct probe_declaration *declaration; /* of the first probe that needs it */
     const struct probe *probe;                   /* or NULL if the process has not loaded it */
-    pid_t pid;
+    pid_t pid;                                   /* 0 for those that are not running yet */
     bool is_shared; /* the script traces that probe in other processes too */
     bool is_for_stacks;
 };
@@ -147,6 +147,12 @@ static bool find_needs(struct script *script, const struct probe_description *de
             !is_seen_in(&sightings, need.pid))
             is_fine = add_unseen_needs(script, description->parts, need, needs, error);
     }
+    /* The processes are yet to come, and it is the user who will start them. */
+    VECTOR_EACH (probe, &program->declarations)
+        if (is_shared && !script->targets.count && !sightings.count &&
+            patterns_spell_provider(description->parts, (*probe)->provider) &&
+            patterns_accept_declared(description->parts, *probe))
+            add_needs(program, (struct need){.declaration = *probe}, needs);
     VECTOR_FREE(&sightings);
     return is_fine;
 }
@@ -222,6 +228,9 @@ static void report_off(struct script *script, need_list *needs, struct need *fir
     }
     if (first->is_for_stacks)
         fprintf(stderr, "dtracy: stacks will lack the names of methods in pid %d", first->pid);
+    else if (!first->pid)
+        fprintf(stderr, "dtracy: %s:::%s needs a switch", first->declaration->provider,
+                first->declaration->name);
     else
         fprintf(stderr, "dtracy: %s:::%s will not fire in pid %d", first->declaration->provider,
                 first->declaration->name, first->pid);

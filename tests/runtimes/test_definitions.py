@@ -92,3 +92,9 @@ def test_a_script_without_static_probes_opens_no_runtimes_file():
 def test_faults_have_a_place(body, message):
     result = dtracy("-es", "-", stdin=f"provider shop {{\n{body}\n}};\nBEGIN {{}}", status=1)
     assert message in result.stderr and "2" in result.stderr and "^" in result.stderr
+
+
+def test_a_switch_is_named_for_processes_that_are_yet_to_come(tmp_path):
+    (tmp_path / "absent.d").write_text(DEFINITION.replace("till", "absent"))
+    result = dtracy("-L", tmp_path, "-Zen", "absent*:::purchase {}")
+    assert result.stderr == "dtracy: absent:::purchase needs a switch: set TILL_PROBES\n"

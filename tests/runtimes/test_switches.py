@@ -58,12 +58,16 @@ def test_ruby_without_the_stand_in_for_rubygems(prefix):
     assert dtracy("-qn", REFUSALS, "-c", shop("ruby").replace("ruby", prefix, 1)).rows == [["3"]]
 
 
-def test_a_prefix_with_a_space_in_its_name(tmp_path):
+def test_a_moved_prefix_with_a_space_and_a_file_of_the_users(tmp_path):
     prefix = tmp_path / "my tools"
     shutil.copytree(TOP / "providers/runtimes", prefix / "share/dtracy/runtimes")
     shutil.copytree(TOP / "libexec/ruby", prefix / "libexec/dtracy/ruby")
     (prefix / "bin").mkdir()
-    assert run(shutil.copy(DTRACY, prefix / "bin"), "-qn", REFUSALS, "-c", shop("ruby")).rows == [["3"]]
+    (prefix / "etc/dtracy/runtimes").mkdir(parents=True)
+    (prefix / "etc/dtracy/runtimes/mine.d").write_text(
+        "provider mine { probe call = ruby:method__entry (string name = methodname); };")
+    script = 'mine$target:::call /args.name == "refuse"/ { @ = count(); }'
+    assert run(shutil.copy(DTRACY, prefix / "bin"), "-qn", script, "-c", shop("ruby")).rows == [["3"]]
 
 
 def attach(command, script, env=None):
