@@ -15,6 +15,7 @@
     X(SWITCH, "switch", false, 1, 99)     \
     X(OPTION, "option", true, 1, 1)       \
     X(SET, "set", true, 2, 2)             \
+    X(DEFAULT, "default", true, 2, 2)     \
     X(APPEND, "append", true, 2, 2)       \
     X(PATH, "path", true, 2, 2)           \
     X(SEMAPHORE, "semaphore", true, 1, 1) \

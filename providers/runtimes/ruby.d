@@ -15,6 +15,8 @@ provider ruby {
     switch("cmethod-entry", "cmethod-return") {
         path("RUBYLIB", "$libexec/ruby/early");
         append("RUBYOPT", "-r$libexec/ruby/switches.rb");
+        /* The usual heap is nearly full by the time that those are loaded. */
+        default("RUBY_GC_HEAP_INIT_SLOTS", "20000");
         protects("libruby-3.1.*", "a bug in Ruby 3.1 can crash it while its cmethod probes are on");
     };
 

@@ -71,6 +71,8 @@ void setting_turn_on(const struct fact *fact, const struct setting_context *cont
         if (uses_options && fact_is(step, FACT_OPTION))
             target_add_option(context->target, setting_expand(context, step->texts.items[0]));
         if (fact_is(step, FACT_SET) || fact_is(step, FACT_PATH) ||
+            (fact_is(step, FACT_DEFAULT) &&
+             !target_getenv(context->target, step->texts.items[0])) ||
             (!uses_options && fact_is(step, FACT_APPEND)))
             change_variable(step, context);
     }

@@ -70,7 +70,8 @@ def test_a_users_switch_is_detected(till, tmp_path):
 def test_a_users_declaration_wins(tmp_path):
     (tmp_path / "mine.d").write_text("provider php { probe exception__thrown(string what); };")
     script = "php$target:::exception-thrown { @[args.what] = count(); }"
-    assert dtracy("-L", tmp_path, "-qn", script, "-c", shop("php")).rows == [["RangeException", "3"]]
+    result = dtracy("-L", tmp_path, "-qn", script, "-c", shop("php"))
+    assert result.rows == [["RangeException", "3"]]
 
 
 def test_a_script_without_static_probes_opens_no_runtimes_file():

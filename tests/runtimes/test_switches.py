@@ -1,11 +1,14 @@
 """What -c turns on, and what is said of a running process."""
 
+import os
+import re
 import shlex
 import shutil
+import signal
 
 import pytest
 
-from harness import DTRACY, TOP, dtracy, run, start, start_dtracy
+from harness import DTRACY, TOP, dtracy, run, start, start_dtracy, wait_until
 from runtimes.shops import CART, shop
 
 REFUSALS = 'method$target:::entry /args.method == "refuse"/ { @ = count(); }'
@@ -67,7 +70,8 @@ def test_a_moved_prefix_with_a_space_and_a_file_of_the_users(tmp_path):
     (prefix / "etc/dtracy/runtimes/mine.d").write_text(
         "provider mine { probe call = ruby:method__entry (string name = methodname); };")
     script = 'mine$target:::call /args.name == "refuse"/ { @ = count(); }'
-    assert run(shutil.copy(DTRACY, prefix / "bin"), "-qn", script, "-c", shop("ruby")).rows == [["3"]]
+    moved = shutil.copy(DTRACY, prefix / "bin")
+    assert run(moved, "-qn", script, "-c", shop("ruby")).rows == [["3"]]
 
 
 def attach(command, script, env=None):
@@ -109,11 +113,14 @@ def test_switches_can_be_left_to_the_user():
     assert settings_in(dtracy("-x", "noswitches", "-Zqn", REFUSALS, "-c", "env").stdout) == {}
 
 
-def test_ruby_survives_its_cmethod_probes():
+@pytest.mark.parametrize("flags", ["", "--disable-gems", " ".join(f"-I/{n}" for n in range(300))],
+                         ids=["plain", "no gems", "long load path"])
+def test_ruby_survives_its_cmethod_probes(flags):
     program = "GC.start; junk = (1..20_000).map(&:to_s); 100.times { -> {} }"
-    script = """ruby$target:::cmethod-entry /args.sourcefile == "-e" && args.methodname == "lambda"/
+    script = """ruby$target::: { firings++; }
+        ruby$target:::cmethod-entry /args.sourcefile == "-e" && args.methodname == "lambda"/
         { @[args.classname] = count(); }"""
-    assert dtracy("-qn", script, "-c", f"ruby -e '{program}'").rows == [
+    assert dtracy("-qn", script, "-c", f"ruby {flags} -e '{program}'").rows == [
         ["RubyVM::FrozenCore", "100"]]
 
 
@@ -121,3 +128,20 @@ def test_a_running_ruby_is_spared_its_cmethod_probes():
     target = start(*shop("ruby").split(), "wait", ready="ready")
     result = dtracy("-n", "ruby$target:::cmethod-entry {}", "-p", target.pid, status=1)
     assert "can crash" in result.stderr and "-w" in result.stderr
+
+
+def test_pythons_switch_is_off_again_once_the_tracer_is_killed():
+    notes = run("readelf", "-n", "/usr/bin/python3").stdout
+    address = int(re.search(r"Name: line\n.*Semaphore: (\w+)", notes)[1], 16)
+    target = start(*shop("python").split(), "wait", ready="ready")
+
+    def semaphore():
+        with open(f"/proc/{target.pid}/mem", "rb") as memory:
+            return os.pread(memory.fileno(), 1, address)[0]
+
+    tracer = start_dtracy("-n", REFUSALS, "-p", target.pid)
+    assert semaphore() == 1
+    tracer.signal(signal.SIGKILL)
+    wait_until(lambda: semaphore() == 0, "the semaphore to fall")
+    target.send()
+    target.wait()
