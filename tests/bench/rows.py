@@ -141,6 +141,17 @@ ROWS: list[Union[Row, Mean]] = [
     method_provider("python", "calls.py", "python:function__entry", "str(arg0), str(arg1)",
                     "noswitches"),
     method_provider("php", "calls.php", "php:function__entry", "str(arg3), str(arg0)"),
+    Row("java-selected", "Java, a hundred calls of which `--methods` selects one",
+        [of_bpftrace(1 / 20)], counts_every_step(r"\bstep\b"), runtime="java", work="Hundred.java",
+        java_methods="M:Hundred:step", steps=2000, alone=True, dtrace="",
+        d="method$target:::entry { @[args.method] = count(); }",
+        bpftrace="""config = { max_strlen = 64 }
+                    usdt:<WORKLOAD>:hotspot:method__entry /arg4 == 4 && str(arg3, 5) == "step"/
+                    { @[str(arg3, arg4 + 1)] = count(); }"""),
+    Row("java-unselected", "Java methods outside `--methods`, beside a JVM without the agent",
+        [of_floor(1.02)], prints(r"burst +102$"), runtime="java", work="Hundred.java",
+        java_methods="M:Hundred:burst", floor="untraced", steps=20_000, bursts=101,
+        d="method$target:::entry { @[args.method] = count(); }", bpftrace="", dtrace=""),
     Row("mono-unselected", "Mono methods outside `--methods`, beside Mono without the module",
         [of_floor(1.05)], prints(r"Burst +42$"), work="Workload.cs", floor="untraced",
         mono_methods="M:Workload:Burst", steps=200_000, bursts=41, bpftrace="", dtrace="",

@@ -14,7 +14,7 @@ from harness import BUILD, TOP, Process, compile_c, compile_csharp, compile_java
 from harness.paths import PROBES_JAR, PROBES_LIBRARY
 from harness.processes import Argument
 
-from .model import BPFTRACE, DTRACE, DTRACY, FLOOR, PER_STEP, Row, Run
+from .model import BPFTRACE, DTRACE, DTRACY, FLOOR, PEERS, PER_STEP, Row, Run
 
 HERE = Path(__file__).parent
 BPFTRACE_READY = "__BPFTRACE_NOTIFY_PROBES_ATTACHED"
@@ -83,7 +83,9 @@ class Trial(contextlib.ExitStack):
             needs_profile = self.contestant != DTRACY or "noswitches" in self.row.d
             program: list[Argument] = (["-cp", compile_java(source), source.stem]
                                        if self.row.runtime == "java" else [source])
-            workload = Workload([*RUNTIMES[self.row.runtime][0], *program],
+            is_plain = self.row.java_methods and self.contestant not in PEERS
+            launcher: list[Argument] = [JAVA] if is_plain else RUNTIMES[self.row.runtime][0]
+            workload = Workload([*launcher, *program],
                                 {"USE_ZEND_DTRACE": "1", "DTRACY_RUBY_METHODS": "",
                                  "PATH": os.defpath, "PROFILE": "1" * needs_profile})
         else:
@@ -117,6 +119,8 @@ class Trial(contextlib.ExitStack):
             functions.write_text("__probestub_sys_enter\n__traceiter_sys_enter\n")
             return [self.command, "--traceable-functions", functions, *target, file]
         options = row.dtrace_options.split() if self.contestant == DTRACE else []
+        if row.java_methods and self.contestant == DTRACY:
+            options = ["--methods", row.java_methods]
         announce = ["-q", "-n", r'BEGIN { printf("ready\n"); }'] if pid else []
         return [self.command, *options, *announce, "-s", file, *target]
 
