@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <inttypes.h>
+#include <linux/capability.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -58,11 +59,15 @@ static int open_folder(const struct ready_jvm *jvm, const char *path)
 /* The real and saved ids stay ours, so that user can neither signal nor trace this process. */
 static bool become_user(const struct ready_jvm *jvm, struct error *error)
 {
-    if (jvm->uid == geteuid() && jvm->gid == getegid())
-        return true;
-    return (setgroups(0, NULL) == 0 && setegid(jvm->gid) == 0 && seteuid(jvm->uid) == 0) ||
-           fail_errno(error, "cannot act as its user, %u, which takes CAP_SETUID and CAP_SETGID",
-                      jvm->uid);
+    if ((jvm->uid != geteuid() || jvm->gid != getegid()) &&
+        (setgroups(0, NULL) || setegid(jvm->gid) || seteuid(jvm->uid)))
+        return fail_errno(
+            error, "cannot act as its user, %u, which takes CAP_SETUID and CAP_SETGID", jvm->uid);
+    /* Only a change from root takes the capabilities away by itself. */
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {0};
+    return !jvm->uid || syscall(SYS_capset, &header, none) == 0 ||
+           fail_errno(error, "cannot give up capabilities");
 }
 
 static bool place_socket(struct errand *errand, struct error *error)

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import BUILD, DTRACY, compile_java, dtracy, start, start_dtracy, wait_until
+from harness import BUILD, DTRACY, compile_java, dtracy, run, start, start_dtracy, wait_until
 
 COUNT = "method$target:::entry { @[args.method] = count(); }"
 # These let Shop read its own bytecode.
@@ -154,6 +154,18 @@ def test_another_user_in_a_container(setup, launcher):
     shop = Shop(setup=setup, launcher=launcher)
     shop.assert_is_traceable()
     assert shop.our_files() == []
+    shop.assert_is_unharmed()
+
+
+def test_capabilities_in_place_of_root():
+    shop = Shop(setup="", launcher=AS_NOBODY)
+    basic = "--bounding-set=-all,+bpf,+perfmon,+sys_admin,+sys_ptrace,+dac_read_search"
+    command = [DTRACY, "-qp", shop.pid, "--methods", "T:shop.Cart", "-n", COUNT,
+               "-n", r'BEGIN { printf("on\n"); }']
+    assert "CAP_SETUID" in run("setpriv", basic, *command, status=1).stderr
+    tracer = start("setpriv", f"{basic},+setuid,+setgid", *command, ready="on\n")
+    shop.do("add:400")
+    assert tracer.interrupt().rows == [["on"], ["add", "400"]]
     shop.assert_is_unharmed()
 
 
