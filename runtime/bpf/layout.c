@@ -100,6 +100,7 @@ static void plan_frame(struct layout *layout, const struct layout_request *reque
                                      2 * sizes->key + margin,
                                      2 * sizes->record + margin,
                                      true,
+                                     true,
                                      true};
     }
     uint64_t end = ROUND_UP(sizeof(struct frame), CACHE_LINE);
@@ -156,6 +157,9 @@ static bool plan_memory(struct layout *layout, const struct layout_request *requ
     settings->slots = take(&end, settings->slot_count * sizeof(struct element_slot));
     settings->speculations = take(&end, 8 * settings->speculation_count);
     settings->family = program->options.follow ? take(&end, PID_LIMIT / 8) : 0;
+    bool may_signal =
+        request->sizes.signals || (request->expects_more && program->options.destructive);
+    settings->stopped = may_signal ? take(&end, PID_LIMIT / 8) : 0;
     settings->blank = take(&end, GREATER(settings->blob_size, 2 * BLOB_SLACK));
     settings->constants =
         take(&end, program->constants.count + (request->expects_more ? 64 * KB : 0));

@@ -17,6 +17,7 @@ libdtracy_a_SOURCES += \
 	runtime/bpf/events.c runtime/bpf/events.h \
 	runtime/bpf/family.c runtime/bpf/family.h \
 	runtime/bpf/grouping.c runtime/bpf/grouping.h \
+	runtime/bpf/guardian.c runtime/bpf/guardian.h \
 	runtime/bpf/hold.c runtime/bpf/hold.h \
 	runtime/bpf/janitor.c runtime/bpf/janitor.h \
 	runtime/bpf/kernel.c runtime/bpf/kernel.h \

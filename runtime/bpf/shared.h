@@ -30,8 +30,9 @@
     X(buffer_states)                                                                             \
     X(speculations)                                                                              \
     X(speculation_count)                                                                         \
-    X(family) /* under --follow, a bit for each pid; else 0 */                                   \
-    X(blank)  /* zeroes, as many as a blob has */                                                \
+    X(family)  /* under --follow, a bit for each pid; else 0 */                                  \
+    X(stopped) /* if the script can send signals, a bit for each pid that it has stopped */      \
+    X(blank)   /* zeroes, as many as a blob has */                                               \
     X(constants)                                                                                 \
     X(globals)                                                                                   \
     X(frames)                                                                                    \

@@ -65,6 +65,7 @@ void sizes_include(struct code_sizes *sizes, const struct code *code, int64_t st
                 (routine_info(instruction->routine)->traits & ROUTINE_ALLOCATES) != 0;
         sizes->walks_stack |=
             instruction->opcode == OP_CALL && instruction->routine == ROUTINE_ustack;
+        sizes->signals |= instruction->opcode == OP_CALL && instruction->routine == ROUTINE_raise;
         sizes->key = GREATER(sizes->key, key);
     }
     if (code->register_count > MACHINE_REGISTERS)

@@ -15,6 +15,7 @@ struct code_sizes {
     uint64_t record;
     bool allocates;
     bool walks_stack;
+    bool signals;
 };
 
 /* Raises each size to what the code needs. */

@@ -2,6 +2,7 @@
 
 #include "lang/support/table.h"
 #include "runtime/bpf/family.h"
+#include "runtime/bpf/guardian.h"
 #include "runtime/session/pump.h"
 #include "runtime/session/signals.h"
 #include "runtime/session/watcher.h"
@@ -24,6 +25,7 @@ struct session {
     size_t targets_started;
 
     struct engine *engine;
+    struct guardian guardian;
     struct symbols *symbols;
     struct pump *pump;
     int on_end;
@@ -117,6 +119,7 @@ void session_free(struct session *session)
     if (!session)
         return;
     watcher_stop(&session->watcher);
+    guardian_end(&session->guardian);
     pump_free(session->pump);
     symbols_free(session->symbols);
     engine_free(session->engine);
@@ -162,7 +165,8 @@ bool session_attach(struct session *session, struct error *error)
     /* Threads wait for this one in the loader, and its workers must keep up with busy targets. */
     setpriority(PRIO_PROCESS, 0, HIGHEST_PRIORITY);
     session->engine = engine_new(&request, error);
-    if (!session->engine)
+    if (!session->engine ||
+        !guardian_start(&session->guardian, engine_maps(session->engine), error))
         return false;
     session->symbols = symbols_new(engine_maps(session->engine), script->objects);
     return watcher_attach(watcher, session->engine, session->symbols, error);
@@ -287,6 +291,8 @@ static bool trace(struct session *session, int output_fd, struct signals *signal
     bool targets_ended = wait_for_end(session, signals);
     /* As in DTrace, a command ends with the user's own stop. It outlives any mishap of ours. */
     bool ends_commands = engine_has_ended(session->engine) || signals_has_interrupt();
+    if (ends_commands || targets_ended)
+        guardian_dismiss(&session->guardian);
     bool is_finished = finish_tracing(session, signals, error);
     VECTOR_EACH (target, &script->targets)
         if (ends_commands)

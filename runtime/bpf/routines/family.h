@@ -3,9 +3,14 @@
 
 #include "runtime/bpf/routines/base.h"
 
+INLINE u64 *pid_word(u64 bits, u64 pid)
+{
+    return aligned_at(bits + pid % PID_LIMIT / 64 * 8);
+}
+
 INLINE u64 *family_word(u64 pid)
 {
-    return aligned_at(SETTING(family) + pid % PID_LIMIT / 64 * 8);
+    return pid_word(SETTING(family), pid);
 }
 
 INLINE bool is_followed(u64 pid)

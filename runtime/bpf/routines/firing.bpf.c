@@ -1,5 +1,9 @@
 /* The rare turns of a firing: no frame at hand, a fault, a new epoch, the end of tracing. */
-#include "runtime/bpf/routines/base.h"
+#include "runtime/bpf/routines/family.h"
+
+enum {
+    SIGNAL_STOP = 19,
+};
 
 u64 commit_record(u64 frame, u64 probe, u64 kind);
 
@@ -75,6 +79,9 @@ ROUTINE(stop_tracing, u64 status)
 
 ROUTINE(d_raise, u64 frame, u64 signal)
 {
+    u64 pid = current_ids() >> 32;
+    if (signal == SIGNAL_STOP && pid && SETTING(stopped))
+        __sync_fetch_and_or(pid_word(SETTING(stopped), pid), 1ULL << (pid % 64));
     return bpf_send_signal(signal) ? raise_fault(frame, FAULT_ILLEGAL_OPERATION, signal) : 0;
 }
 
