@@ -1,11 +1,17 @@
 #include "runtime/session/script.h"
 
+#include "providers/provider.h"
 #include "providers/runtimes/facts.h"
 #include "runtime/jvm/agents.h"
 #include "runtime/session/leftovers.h"
 
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
+
+enum {
+    MOST_WARNINGS = 10,
+};
 
 static bool find_macro(void *context, const char *name, int64_t *value)
 {
@@ -118,6 +124,7 @@ void script_free(struct script *script)
     VECTOR_FREE(&script->targets);
     outputs_close(&script->outputs);
     VECTOR_FREE(&script->pids);
+    table_free(&script->warnings);
     VECTOR_FREE(&script->modules);
     filter_free(script->methods);
     catalog_free(script->catalog);
@@ -167,6 +174,31 @@ bool script_read_modules(struct script *script, pid_t pid, module_list *modules,
                   : process_modules(pid, script->objects, modules, error);
 }
 
+void script_warn_once(struct script *script, const char *text)
+{
+    if (script->warnings.count >= MOST_WARNINGS || table_get_name(&script->warnings, text))
+        return;
+    table_put_name(&script->warnings, arena_strdup(&script->arena, text), script);
+    fprintf(stderr, "dtracy: %s\n", make_printable(arena_strdup(&script->arena, text)));
+}
+
+static void note_obstacle(struct script *script, pid_t pid, const struct error *error)
+{
+    bool is_other = script->reaches_all && !pid_list_has(&script->pids, pid);
+    const char **first = is_other ? &script->other_obstacle : &script->obstacle;
+    if (!*first)
+        *first = make_printable(arena_strdup(&script->arena, error->message));
+    if (!is_other)
+        script_warn_once(script, error->message);
+}
+
+void script_read_what_is_open(struct script *script, pid_t pid, module_list *modules)
+{
+    struct error error;
+    if (!script_read_modules(script, pid, modules, &error) && errno == EACCES)
+        note_obstacle(script, pid, &error);
+}
+
 void script_note_modules(struct script *script, const module_list *modules)
 {
     VECTOR_EACH (module, modules) {
@@ -205,6 +237,20 @@ static void note_reach(struct script *script, const struct probe_description *de
             pid_list_add(&script->pids, target_pid(*target));
 }
 
+/* One that is partly closed to us can still be traced. One that is not a target may have ended. */
+static bool survey_process(struct script *script, pid_t pid, struct error *error)
+{
+    size_t before = script->modules.count;
+    if (script_read_modules(script, pid, &script->modules, error))
+        return true;
+    if (errno != EACCES)
+        return !script_target(script, pid);
+    if (script->modules.count == before)
+        return false;
+    note_obstacle(script, pid, error);
+    return true;
+}
+
 bool script_survey(struct script *script, struct error *error)
 {
     if (script->program->options.follow && script->targets.count != 1)
@@ -212,18 +258,18 @@ bool script_survey(struct script *script, struct error *error)
     VECTOR_EACH (clause, &script->program->clauses)
         VECTOR_EACH (description, &(*clause)->descriptions)
             note_reach(script, description);
-    /* Other processes may end, or be closed to us, at any time. */
-    struct error ignored;
+    if ((script->targets.count || script->pids.count || script->reaches_all) &&
+        !process_check_proc(error))
+        return false;
     VECTOR_EACH (pid, &script->pids)
-        if (!script_read_modules(script, *pid, &script->modules, error) &&
-            script_target(script, *pid))
+        if (!survey_process(script, *pid, error))
             return false;
     pid_list everyone = {0};
     if (script->reaches_all)
         process_list_all(&everyone);
     VECTOR_EACH (pid, &everyone)
         if (!pid_list_has(&script->pids, *pid))
-            script_read_modules(script, *pid, &script->modules, &ignored);
+            script_read_what_is_open(script, *pid, &script->modules);
     VECTOR_FREE(&everyone);
     return true;
 }
@@ -250,6 +296,21 @@ bool script_find(struct script *script, const struct probe_description *descript
     return is_found;
 }
 
+/* What may have kept a process's probes from view; or "". */
+static const char *afterthought(struct script *script, const struct probe_description *description)
+{
+    enum reach reach = script_reach(script, description, &(pid_t){0});
+    if (reach == REACH_ALL && script->other_obstacle)
+        return arena_printf(&script->arena, " (%s)", script->other_obstacle);
+    VECTOR_EACH (target, &script->targets) {
+        pid_t pid = target_pid(*target);
+        if (reach != REACH_ALL && !script_followed(script) && target_is_wrapper(*target) &&
+            script_reaches(script, description, pid))
+            return "; if the command runs the program as a child, add --follow";
+    }
+    return "";
+}
+
 bool script_fail_unmatched(struct script *script, const struct probe_description *description,
                            struct error *error)
 {
@@ -259,10 +320,14 @@ bool script_fail_unmatched(struct script *script, const struct probe_description
         if (script_reaches(script, description, module->pid))
             VECTOR_PUSH(&reached, *module);
     char reason[1024];
-    catalog_explain_no_match(script->catalog, description, &reached, reason, sizeof reason);
+    if (script->obstacle && script_reach(script, description, &(pid_t){0}) != REACH_NONE)
+        snprintf(reason, sizeof reason, "%s", script->obstacle);
+    else
+        catalog_explain_no_match(script->catalog, description, &reached, reason, sizeof reason);
     VECTOR_FREE(&reached);
     const char *const *parts = description->parts;
     return compiler_fail_at(script->compiler, &description->place, "D_PDESC_ZERO", error,
-                            "probe description %s:%s:%s:%s does not match any probes%s%s", parts[0],
-                            parts[1], parts[2], parts[3], *reason ? ": " : "", reason);
+                            "probe description %s:%s:%s:%s does not match any probes%s%s%s",
+                            parts[0], parts[1], parts[2], parts[3], *reason ? ": " : "", reason,
+                            afterthought(script, description));
 }

@@ -26,9 +26,12 @@ struct script {
     bool has_leftovers;     /* a command may write maps in /tmp for us */
 
     /* What the descriptions reach; known after script_survey(). */
-    pid_list pids;       /* the processes that they single out */
-    bool reaches_all;    /* and whether they reach every process */
-    module_list modules; /* of those processes, at the time of the survey */
+    pid_list pids;              /* the processes that they single out */
+    bool reaches_all;           /* and whether they reach every process */
+    module_list modules;        /* of those processes, at the time of the survey */
+    const char *obstacle;       /* why the first of them that was closed to us is; or NULL */
+    const char *other_obstacle; /* likewise, among those that only a wildcard reaches */
+    struct table warnings;
 };
 
 /* The arguments are $0, $1 and so on. Add the targets before parsing; the first is $target. */
@@ -42,6 +45,10 @@ bool script_survey(struct script *script, struct error *error);
 /* Adds the modules that a process has now, or for a waiting target, will have. */
 bool script_read_modules(struct script *script, pid_t pid, module_list *modules,
                          struct error *error);
+/* Likewise for a process that may have ended. Warns if it is closed to us, unless all are traced.
+ */
+void script_read_what_is_open(struct script *script, pid_t pid, module_list *modules);
+void script_warn_once(struct script *script, const char *text);
 
 /* Adds the modules of targets that the survey did not see, for later messages. */
 void script_note_modules(struct script *script, const module_list *modules);

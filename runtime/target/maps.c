@@ -27,7 +27,9 @@ bool maps_parse_line(char *text, struct maps_line *line)
         return false;
     text += strspn(text, " ");
     size_t length = strlen(text);
-    if (length > strlen(deleted) && strcmp(text + length - strlen(deleted), deleted) == 0)
+    line->is_deleted =
+        length > strlen(deleted) && strcmp(text + length - strlen(deleted), deleted) == 0;
+    if (line->is_deleted)
         text[length - strlen(deleted)] = '\0';
     line->path = text;
     return true;

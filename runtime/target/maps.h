@@ -6,7 +6,7 @@
 
 struct maps_line {
     uint64_t start, end, file_offset, inode;
-    bool is_executable;
+    bool is_executable, is_deleted;
     const char *path; /* without " (deleted)"; "" or a name in brackets if there is no file */
 };
 

@@ -105,6 +105,37 @@ static bool find_path(pid_t pid, const struct maps_line *line, char path[PATH_MA
     return is_found;
 }
 
+static bool is_refusal(int cause)
+{
+    return cause == EPERM || cause == EACCES;
+}
+
+static bool fail_closed(pid_t pid, struct error *error)
+{
+    fail(error, "cannot read process %d without CAP_SYS_PTRACE", pid);
+    errno = EACCES;
+    return false;
+}
+
+/* Leaves errno at EACCES only if it is a privilege that keeps us from the file. */
+static void explain_refusal(pid_t pid, const struct maps_line *line, struct error *error)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    snprintf(path, sizeof path, "/proc/%d/root", pid);
+    if (stat(path, &status) != 0) {
+        if (is_refusal(errno))
+            fail_closed(pid, error);
+        return;
+    }
+    fail(error, "cannot read %s%s in process %d without %s", line->path,
+         line->is_deleted ? " (deleted)" : "", pid,
+         line->is_deleted ? "CAP_CHECKPOINT_RESTORE and CAP_DAC_READ_SEARCH"
+                          : "CAP_DAC_READ_SEARCH");
+    /* Shared memory that has no file is shown as /dev/zero. */
+    errno = strncmp(line->path, "/dev/", strlen("/dev/")) == 0 ? 0 : EACCES;
+}
+
 static const struct object *open_mapped(pid_t pid, const struct maps_line *line,
                                         struct object_cache *cache, struct error *error)
 {
@@ -114,9 +145,16 @@ static const struct object *open_mapped(pid_t pid, const struct maps_line *line,
     errno = 0;
     const struct object *object = object_open_for(cache, pid, path, line->path, error);
     /* The range is gone if the process has just changed part of it. */
-    if (!object && (errno == EPERM || errno == EACCES || errno == ENOENT) &&
-        find_path(pid, line, path))
+    bool is_refused = !object && is_refusal(errno);
+    if (!object && (is_refused || errno == ENOENT) && find_path(pid, line, path)) {
+        errno = 0;
         object = object_open_for(cache, pid, path, line->path, error);
+        is_refused = !object && is_refusal(errno);
+    }
+    if (is_refused)
+        explain_refusal(pid, line, error);
+    else if (is_refusal(errno))
+        errno = 0;
     return object;
 }
 
@@ -126,6 +164,8 @@ static bool read_mappings(pid_t pid, pid_t thread, struct object_cache *cache,
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/maps", thread);
     FILE *maps = fopen(path, "re");
+    if (!maps && is_refusal(errno))
+        return fail_closed(pid, error);
     if (!maps)
         return errno == ENOENT ? fail(error, "there is no process %d", pid)
                                : fail_errno(error, "cannot read the memory map of process %d", pid);
@@ -133,9 +173,9 @@ static bool read_mappings(pid_t pid, pid_t thread, struct object_cache *cache,
     char buffer[16 * 1024];
     setvbuf(maps, buffer, _IOFBF, sizeof buffer);
 
-    bool ok = true;
+    int cause = 0;
     char *text = NULL;
-    for (size_t room = 0; ok && getline(&text, &room, maps) > 0;) {
+    for (size_t room = 0; getline(&text, &room, maps) > 0;) {
         text[strcspn(text, "\n")] = '\0';
         struct maps_line line;
         if (!maps_parse_line(text, &line) || !line.is_executable)
@@ -143,15 +183,21 @@ static bool read_mappings(pid_t pid, pid_t thread, struct object_cache *cache,
         struct mapping mapping = {line.start, line.end, line.file_offset, NULL,
                                   strcmp(line.path, "[vdso]") == 0};
         if (line.path[0] == '/') {
-            mapping.object = open_mapped(thread, &line, cache, error);
+            struct error why;
+            mapping.object = open_mapped(thread, &line, cache, &why);
             /* Not every file is ELF, but to pass over one that may be would lose its probes. */
-            ok = mapping.object || (errno != EMFILE && errno != ENFILE);
+            if (!mapping.object && !cause &&
+                (errno == EMFILE || errno == ENFILE || errno == EACCES)) {
+                cause = errno;
+                *error = why;
+            }
         }
         VECTOR_PUSH(mappings, mapping);
     }
     free(text);
     fclose(maps);
-    return ok;
+    errno = cause;
+    return !cause;
 }
 
 bool process_mappings(pid_t pid, struct object_cache *cache, mapping_list *mappings,
@@ -226,6 +272,15 @@ void process_modules_after_exec(pid_t pid, uint64_t address, struct object_cache
     const struct object *loader = interpreter ? open_as(pid, interpreter, cache) : NULL;
     if (loader)
         VECTOR_PUSH(modules, {pid, loader, false});
+}
+
+bool process_check_proc(struct error *error)
+{
+    char self[16] = "";
+    if (readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid())
+        return true;
+    return fail(error, "/proc belongs to another pid namespace, or is missing; mount this one's "
+                       "(mount -t proc proc /proc)");
 }
 
 pid_t process_parent(pid_t pid)

@@ -14,7 +14,10 @@ struct mapping {
 typedef VECTOR(struct mapping) mapping_list;
 typedef VECTOR(pid_t) pid_list;
 
-/* These add to the list. They work across mount namespaces, and for deleted files and memfds. */
+/*
+ * These add to the list. They work across mount namespaces, and for deleted files and memfds. For
+ * want of a privilege they fail with errno EACCES, but add what they can.
+ */
 bool process_mappings(pid_t pid, struct object_cache *cache, mapping_list *mappings,
                       struct error *error);
 bool process_modules(pid_t pid, struct object_cache *cache, module_list *modules,
@@ -26,6 +29,9 @@ bool process_modules(pid_t pid, struct object_cache *cache, module_list *modules
  */
 void process_modules_after_exec(pid_t pid, uint64_t address, struct object_cache *cache,
                                 module_list *modules);
+
+/* Whether /proc numbers processes as we do. */
+bool process_check_proc(struct error *error);
 
 /* 0 if it is not known. */
 pid_t process_parent(pid_t pid);
