@@ -12,6 +12,15 @@ int64_t monotonic_ns(void)
     return now.tv_sec * SECOND + now.tv_nsec;
 }
 
+void lock_robustly(pthread_mutex_t *mutex)
+{
+    pthread_mutexattr_t robust;
+    pthread_mutexattr_init(&robust);
+    pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
+    pthread_mutex_init(mutex, &robust);
+    pthread_mutex_lock(mutex);
+}
+
 bool worker_start(struct worker *worker, void *(*run)(void *), void *context, struct error *error)
 {
     worker->stop_fd = eventfd(0, EFD_CLOEXEC);

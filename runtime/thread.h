@@ -11,6 +11,9 @@
 
 int64_t monotonic_ns(void);
 
+/* Makes a mutex and takes it. If this thread dies with it, the kernel marks its first word. */
+void lock_robustly(pthread_mutex_t *mutex);
+
 /* A thread that sleeps between rounds of work. It starts as {0}. */
 struct worker {
     pthread_t thread;

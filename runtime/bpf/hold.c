@@ -1,12 +1,18 @@
 #include "runtime/bpf/hold.h"
 
 #include "providers/x86/calls.h"
+#include "runtime/thread.h"
 
 #include <bpf/libbpf.h>
 #include <link.h>
 #include <pthread.h>
 #include <string.h>
 #include <unistd.h>
+
+enum {
+    /* Busy processes must not keep the tracer from its signals. */
+    MOST_SERVED_AT_ONCE = 64,
+};
 
 struct watch {
     const struct object *object;
@@ -21,6 +27,7 @@ struct hold {
     int program;
     struct ring_buffer *requests;
     VECTOR(struct watch) watches;
+    unsigned served;
 };
 
 static pthread_mutex_t *tracer_lock(const struct hold *hold)
@@ -37,7 +44,7 @@ static int serve_request(void *context, void *data, size_t size UNUSED)
     if (request->ticket)
         __atomic_store_n(&hold->control->released[request->ticket % HOLD_SLOTS], request->ticket,
                          __ATOMIC_RELEASE);
-    return 0;
+    return ++hold->served % MOST_SERVED_AT_ONCE ? 0 : -1;
 }
 
 struct hold *hold_new(struct engine *engine, int64_t held_pid, request_handler *on_request,
@@ -46,10 +53,11 @@ struct hold *hold_new(struct engine *engine, int64_t held_pid, request_handler *
     struct maps *maps = engine_maps(engine);
     maps->control->held_pid = (int32_t)held_pid;
     int program = engine_load_routine(engine, "on_loader_event", SITE_INSTRUCTION, error);
-    if (program < 0 || !engine_attach_routine(engine, "on_exec", "sched_process_exec", error))
+    if (program < 0 || !engine_run_routine(engine, "note_tracer", error) ||
+        !engine_attach_routine(engine, "on_exec", "sched_process_exec", error))
         return NULL;
     struct hold *hold = allocated(calloc(1, sizeof *hold));
-    *hold = (struct hold){engine, maps->control, on_request, context, program, NULL, {0}};
+    *hold = (struct hold){engine, maps->control, on_request, context, program, NULL, {0}, 0};
     hold->requests = ring_buffer__new(maps->fds[MAP_requests], serve_request, hold, NULL);
     if (!hold->requests) {
         fail_errno(error, "cannot listen to the dynamic loader");
@@ -57,11 +65,7 @@ struct hold *hold_new(struct engine *engine, int64_t held_pid, request_handler *
         return NULL;
     }
 
-    pthread_mutexattr_t robust;
-    pthread_mutexattr_init(&robust);
-    pthread_mutexattr_setrobust(&robust, PTHREAD_MUTEX_ROBUST);
-    pthread_mutex_init(tracer_lock(hold), &robust);
-    pthread_mutex_lock(tracer_lock(hold));
+    lock_robustly(tracer_lock(hold));
     hold->control->tracer_pid = (uint32_t)getpid();
     return hold;
 }
@@ -158,6 +162,8 @@ int hold_fd(const struct hold *hold)
 void hold_serve(struct hold *hold)
 {
     ring_buffer__consume(hold->requests);
+    if (__atomic_exchange_n(&hold->control->requests_were_lost, false, __ATOMIC_ACQ_REL))
+        hold->on_request(hold->context, &(struct hold_request){.kind = REQUEST_LOST});
     __atomic_store_n(&hold->control->tracer_is_slow, false, __ATOMIC_RELEASE);
 }
 

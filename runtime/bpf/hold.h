@@ -4,8 +4,9 @@
  *
  * The thread waits inside a probe where the loader calls its debugger hook. No signal or ptrace is
  * involved, so the process cannot tell and other threads run on. It watches a robust mutex that the
- * tracer holds: when the tracer dies the kernel marks the mutex, and the thread goes on at once. It
- * also gives up after ten seconds, and then nobody waits until the tracer is heard from again.
+ * tracer holds: when the tracer dies the kernel marks the mutex, and the thread goes on at once. So
+ * it does when the tracer is stopped, as by Ctrl-Z. It also gives up after ten seconds, and then
+ * nobody waits until the tracer is heard from again.
  */
 #pragma once
 

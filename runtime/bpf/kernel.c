@@ -26,7 +26,7 @@ int kernel_attach_uprobe_multi(int program, const struct uprobe_batch *batch)
     return (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof request);
 }
 
-static int load_empty_program(enum bpf_prog_type type, enum bpf_attach_type attach_type,
+int kernel_load_empty_program(enum bpf_prog_type type, enum bpf_attach_type attach_type,
                               uint32_t flags)
 {
     const struct bpf_insn code[] = {{.code = BPF_ALU64 | BPF_MOV}, {.code = BPF_JMP | BPF_EXIT}};
@@ -37,7 +37,7 @@ static int load_empty_program(enum bpf_prog_type type, enum bpf_attach_type atta
 
 bool kernel_has_uprobe_multi(void)
 {
-    int program = load_empty_program(BPF_PROG_TYPE_KPROBE, ATTACH_UPROBE_MULTI, 0);
+    int program = kernel_load_empty_program(BPF_PROG_TYPE_KPROBE, ATTACH_UPROBE_MULTI, 0);
     if (program < 0)
         return false;
     /* A directory is a bad file. The fix for threads also began to refuse negative pids. */
@@ -51,7 +51,7 @@ bool kernel_has_uprobe_multi(void)
 
 bool kernel_has_sleepable_syscall_probes(void)
 {
-    int program = load_empty_program(BPF_PROG_TYPE_RAW_TRACEPOINT, 0, BPF_F_SLEEPABLE);
+    int program = kernel_load_empty_program(BPF_PROG_TYPE_RAW_TRACEPOINT, 0, BPF_F_SLEEPABLE);
     return program >= 0 && close(program) == 0;
 }
 
@@ -115,7 +115,8 @@ bool kernel_refused(struct error *error, const char *doing)
         return fail(error, "cannot %s: %s", doing, strerror(cause));
     const char *missing = missing_capabilities();
     if (missing)
-        return fail(error, "cannot %s: run as root, or with %s", doing, missing);
+        return fail(error, "cannot %s: run %swith %s", doing, geteuid() ? "as root, or " : "",
+                    missing);
     return fail(error,
                 "cannot %s: the kernel forbids it here, as it does in a user namespace, under a "
                 "seccomp filter or in lockdown",

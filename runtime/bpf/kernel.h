@@ -19,6 +19,8 @@ struct uprobe_batch {
 };
 
 int kernel_attach_uprobe_multi(int program, const struct uprobe_batch *batch);
+int kernel_load_empty_program(enum bpf_prog_type type, enum bpf_attach_type attach_type,
+                              uint32_t flags);
 
 /* Whether one link can hold many uprobes, and serves every thread of the process that it names. */
 bool kernel_has_uprobe_multi(void);

@@ -7,6 +7,7 @@
 #include <linux/perf_event.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -42,7 +43,7 @@ bool links_would_bundle(struct links *links, size_t count)
 static bool keep(struct links *links, int fd)
 {
     if (fd >= 0)
-        VECTOR_PUSH(&links->all, {fd, NULL});
+        VECTOR_PUSH(&links->all, {.fd = fd});
     return fd >= 0;
 }
 
@@ -114,6 +115,17 @@ static bool add_uprobe_events(struct links *links, int program, int type,
     return true;
 }
 
+static void remember_places(struct link *link, const struct uprobe_batch *batch)
+{
+    size_t size = batch->count * sizeof *link->places;
+    link->pid = batch->pid;
+    link->count = batch->count;
+    link->places = allocated(calloc(2, size));
+    memcpy(link->places, batch->offsets, size);
+    if (batch->semaphores)
+        memcpy(link->places + batch->count, batch->semaphores, size);
+}
+
 bool links_add_uprobes(struct links *links, int program, const struct object *object,
                        struct uprobe_batch batch, struct error *error)
 {
@@ -124,6 +136,8 @@ bool links_add_uprobes(struct links *links, int program, const struct object *ob
     size_t first = links->all.count;
     if (links_filter_exactly(links)) {
         is_linked = keep(links, kernel_attach_uprobe_multi(program, &batch));
+        if (is_linked && batch.pid)
+            remember_places(&links->all.items[first], &batch);
     } else {
         int type = event_type("/sys/bus/event_source/devices/uprobe/type");
         if (type < 0)
@@ -138,6 +152,27 @@ bool links_add_uprobes(struct links *links, int program, const struct object *ob
     char doing[1024];
     snprintf(doing, sizeof doing, "put probes into %s", object_path(object));
     return kernel_refused(error, doing);
+}
+
+bool links_spread(struct links *links, pid_t pid, struct error *error)
+{
+    int idle = -1;
+    bool is_spread = true;
+    for (size_t i = 0; is_spread && i < links->all.count; i++) {
+        struct link link = links->all.items[i];
+        if (link.pid != pid)
+            continue;
+        links->all.items[i].pid = 0;
+        if (idle < 0)
+            idle = kernel_load_empty_program(BPF_PROG_TYPE_KPROBE, ATTACH_UPROBE_MULTI, 0);
+        struct uprobe_batch batch = {
+            .offsets = link.places, .semaphores = link.places + link.count, .count = link.count};
+        is_spread = idle < 0 ? kernel_refused(error, "load an eBPF program")
+                             : links_add_uprobes(links, idle, link.object, batch, error);
+    }
+    if (idle >= 0)
+        close(idle);
+    return is_spread;
 }
 
 bool links_add_tracepoint(struct links *links, int program, const char *event, struct error *error)
@@ -186,8 +221,10 @@ static void *close_some(void *context)
 {
     link_list *list = context;
     for (int64_t next;
-         (next = (int64_t)__atomic_sub_fetch(&list->count, 1, __ATOMIC_RELAXED)) >= 0;)
+         (next = (int64_t)__atomic_sub_fetch(&list->count, 1, __ATOMIC_RELAXED)) >= 0;) {
         close(list->items[next].fd);
+        free(list->items[next].places);
+    }
     return NULL;
 }
 

@@ -9,6 +9,10 @@
 struct link {
     int fd;
     const struct object *object; /* that its probes are in, or NULL */
+    /* If it serves one process and has not been spread: where its probes are. */
+    pid_t pid;
+    uint32_t count;
+    uint64_t *places; /* the offsets, and then those of the semaphores */
 };
 
 typedef VECTOR(struct link) link_list;
@@ -36,6 +40,12 @@ bool links_would_bundle(struct links *links, size_t count);
 /* The batch's path is left to this function. A process that has ended is no error. */
 bool links_add_uprobes(struct links *links, int program, const struct object *object,
                        struct uprobe_batch batch, struct error *error);
+/*
+ * The kernel puts a process's probes into the memory of its first thread, and so nowhere once that
+ * has ended. This has them put into all processes, where they still serve the one. Only kernels for
+ * which links_filter_exactly() holds can do it.
+ */
+bool links_spread(struct links *links, pid_t pid, struct error *error);
 bool links_add_tracepoint(struct links *links, int program, const char *event, struct error *error);
 /* On the first function of a list, ended by NULL, that the kernel has. */
 bool links_add_kprobe(struct links *links, int program, const char *const *functions,

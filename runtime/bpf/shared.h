@@ -106,9 +106,11 @@ struct control {
 
     /* See hold.h. */
     _Alignas(CACHE_LINE) uint64_t tracer_lock[8]; /* a robust mutex; its first word is the futex */
+    uint64_t tracer_task; /* the kernel's address of the thread that answers */
     uint32_t tracer_pid;
     uint32_t hold_ticket;
     uint32_t holds_missed;
+    uint32_t requests_were_lost;
     uint32_t tracer_is_slow;
     int32_t held_pid;           /* the only one, or FOLLOWED_PIDS, or 0 for any */
     uint32_t glances_at_others; /* those make a REQUEST_GLANCE */
@@ -230,6 +232,7 @@ struct veto_key {
 
 enum request_kind {
     REQUEST_LOAD,
+    REQUEST_LOST,      /* some found no room, so any process may have changed; it has no pid */
     REQUEST_GLANCE,    /* like a load, from a process that is not to wait for more than a moment */
     REQUEST_EXEC,      /* `subject` is the address of the program's path */
     REQUEST_SPACE,     /* `subject` is the process's signature; see runtime/symbols/unwinding.h */
@@ -245,4 +248,5 @@ struct hold_request {
     uint32_t kind;
     uint32_t generation;
     uint64_t subject;
+    uint64_t replaces_leader; /* an exec by another thread than the first */
 };

@@ -82,16 +82,51 @@ static void attach_late(struct watcher *watcher, module_list *modules)
     VECTOR_FREE(modules);
 }
 
+/* For a process whose first thread has ended, or is about to. */
+static void spread(struct watcher *watcher, pid_t pid)
+{
+    struct links *links = engine_links(watcher->engine);
+    if (watcher->has_failed || !pid_list_has(&watcher->script->pids, pid) ||
+        script_followed(watcher->script) == pid)
+        return;
+    if (links_filter_exactly(links))
+        watcher->has_failed = !links_spread(links, pid, &watcher->failure);
+    else
+        script_warn_once(watcher->script,
+                         "a process has lost its first thread, and on this kernel its probes too; "
+                         "--follow would keep them");
+}
+
 /* The process may have ended. A library may come while its loader is not watched yet. */
 static void look_at(struct watcher *watcher, pid_t pid)
 {
     for (size_t watches = SIZE_MAX; watches != hold_watch_count(watcher->hold);) {
         module_list modules = {0};
-        struct error ignored;
         watches = hold_watch_count(watcher->hold);
-        script_read_modules(watcher->script, pid, &modules, &ignored);
+        script_read_what_is_open(watcher->script, pid, &modules);
         attach_late(watcher, &modules);
+        if (process_live_thread(pid) != pid)
+            spread(watcher, pid);
     }
+}
+
+/* Adds the processes that may have probes, and perhaps others. */
+static void list_candidates(const struct script *script, pid_list *pids)
+{
+    if (script->reaches_all || script_followed(script))
+        process_list_all(pids);
+    VECTOR_EACH (pid, &script->pids)
+        pid_list_add(pids, *pid);
+}
+
+static void look_at_all(struct watcher *watcher)
+{
+    pid_list pids = {0};
+    list_candidates(watcher->script, &pids);
+    VECTOR_EACH (pid, &pids)
+        if (is_of_interest(watcher, *pid))
+            look_at(watcher, *pid);
+    VECTOR_FREE(&pids);
 }
 
 /* Opens the objects of every process that may have probes. False if some may have been missed. */
@@ -99,10 +134,7 @@ static bool touch_objects(struct watcher *watcher)
 {
     const struct script *script = watcher->script;
     pid_list pids = {0};
-    if (script->reaches_all || script_followed(script))
-        process_list_all(&pids);
-    VECTOR_EACH (pid, &script->pids)
-        pid_list_add(&pids, *pid);
+    list_candidates(script, &pids);
     bool is_whole = pids.count > script->pids.count || !script->reaches_all;
     VECTOR_EACH (pid, &pids) {
         mapping_list mappings = {0};
@@ -136,13 +168,20 @@ static void on_request(void *context, const struct hold_request *request)
 {
     struct watcher *watcher = context;
     pid_t pid = (pid_t)request->pid;
+    if (request->kind == REQUEST_LOST) {
+        look_at_all(watcher);
+        return;
+    }
     if (request->kind == REQUEST_EXEC) {
         module_list modules = {0};
         if (is_of_interest(watcher, pid))
             process_modules_after_exec(pid, request->subject, watcher->script->objects, &modules);
         attach_late(watcher, &modules);
-        return;
     }
+    if (request->replaces_leader)
+        spread(watcher, pid);
+    if (request->kind == REQUEST_EXEC)
+        return;
     if (!watcher->has_failed)
         watcher->has_failed = !stack_watch_serve(&watcher->stack_watch, request, &watcher->failure);
     if (request->kind == REQUEST_LOAD && is_of_interest(watcher, pid))

@@ -4,9 +4,12 @@
 #include "runtime/target/command.h"
 #include "runtime/target/predict.h"
 #include "runtime/target/process.h"
+#include "runtime/thread.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -19,7 +22,7 @@
 #include <unistd.h>
 
 enum {
-    /* After this long at the brink, the child takes it that dtracy has died. */
+    /* After this long at the brink, the child takes it that dtracy is stuck. */
     LONGEST_SPIN_SECONDS = 10,
     STATUS_NOT_RUN = 127,
 };
@@ -33,6 +36,10 @@ enum change {
 
 /* Shared with the child, which must signal and wait without a system call. */
 struct gate {
+    union {
+        pthread_mutex_t keeper; /* robust, and dtracy's until the start */
+        atomic_uint keeper_word;
+    };
     atomic_bool is_awake, is_open;
     atomic_int cause; /* the errno of a failure to run the command */
 };
@@ -84,7 +91,7 @@ static void run_child(struct target *target, int channel)
     time_t deadline = time(NULL) + LONGEST_SPIN_SECONDS;
     gate->is_awake = true;
     while (!gate->is_open) {
-        if (time(NULL) > deadline) {
+        if (time(NULL) > deadline || (gate->keeper_word & FUTEX_OWNER_DIED && !gate->is_open)) {
             gate->cause = ETIMEDOUT;
             return;
         }
@@ -198,16 +205,21 @@ bool target_start(struct target *target, void (*on_brink)(void *context), void *
     if (!target_is_waiting(target))
         return true;
     struct gate *gate = target->gate;
+    lock_robustly(&gate->keeper);
     VECTOR_EACH (change, &target->changes)
         send_change(target, *change);
     send_change(target, (char[]){CHANGE_DONE, '\0'});
-    while (!gate->is_awake)
-        if (has_ended(target, 10000))
+    while (!gate->is_awake) {
+        if (has_ended(target, 10000)) {
+            pthread_mutex_unlock(&gate->keeper);
             return fail(error, "failed to execute %s: its process ended before the start",
                         target->command.path);
+        }
+    }
     if (on_brink)
         on_brink(context);
     gate->is_open = true;
+    pthread_mutex_unlock(&gate->keeper);
     close(target->channel);
     target->channel = -1;
     return true;

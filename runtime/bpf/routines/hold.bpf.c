@@ -1,9 +1,11 @@
 /* Keeps a thread in the dynamic loader until the tracer has seen its new libraries. See hold.h. */
 #include "runtime/bpf/routines/family.h"
+#include "runtime/bpf/routines/kernel.h"
 
 enum {
     FUTEX_OWNER_DIED = 0x40000000,
     FUTEX_OWNER_MASK = 0x3fffffff,
+    TASK_STOPPED = 4,
     LOADER_CONSISTENT = 0,
     MOST_LOOP_STEPS = 1 << 23,
 };
@@ -19,7 +21,22 @@ INLINE bool tracer_is_listening(void)
 {
     u32 futex = READ_ONCE(*(u32 *)control()->tracer_lock);
     return futex & FUTEX_OWNER_MASK && !(futex & FUTEX_OWNER_DIED) &&
-           !READ_ONCE(control()->tracer_is_slow);
+           !READ_ONCE(control()->tracer_is_slow) &&
+           !(KERNEL_INT(control()->tracer_task, task_struct, __state) & TASK_STOPPED);
+}
+
+PROGRAM(note_tracer, void *unused UNUSED)
+{
+    control()->tracer_task = bpf_get_current_task();
+    return 0;
+}
+
+INLINE bool send_request(struct hold_request *request)
+{
+    if (!bpf_ringbuf_output(requests, request, sizeof *request, BPF_RB_FORCE_WAKEUP))
+        return true;
+    WRITE_ONCE(control()->requests_were_lost, true);
+    return false;
 }
 
 INLINE bool is_released(u32 ticket)
@@ -66,10 +83,11 @@ ROUTINE(hold_thread, u64 readable_address, u64 kind, u64 pid, u64 subject)
     u64 patience = kind == REQUEST_GLANCE ? LONGEST_GLANCE_NS : LONGEST_HOLD_NS;
     struct wait wait = {request.ticket, bpf_ktime_get_ns() + patience, readable_address,
                         kind == REQUEST_GLANCE};
-    u32 thread = bpf_get_current_pid_tgid();
+    u64 ids = bpf_get_current_pid_tgid();
+    u32 thread = ids;
+    request.replaces_leader = kind == REQUEST_EXEC && thread != ids >> 32;
     WRITE_ONCE(*slot_of(thread), thread);
-    if (!bpf_ringbuf_output(requests, &request, sizeof request, BPF_RB_FORCE_WAKEUP) &&
-        tracer_is_listening())
+    if (send_request(&request) && tracer_is_listening())
         bpf_loop(MOST_LOOP_STEPS, wait_step, &wait, 0);
     __sync_val_compare_and_swap(slot_of(thread), thread, 0);
     if (is_released(request.ticket))
@@ -105,12 +123,14 @@ PROGRAM(on_loader_event, u64 *registers)
 }
 
 /* For a program that was run without libc. Nothing can wait here. */
-PROGRAM(on_exec, void *event UNUSED)
+PROGRAM(on_exec, const u64 *event)
 {
     struct hold_request request = {.pid = pid_to_hold(), .kind = REQUEST_LOAD};
     if (!request.pid && control()->glances_at_others)
         request = (struct hold_request){.pid = current_ids() >> 32, .kind = REQUEST_GLANCE};
+    /* The event's second word is the id that the thread had. */
+    request.replaces_leader = (u32)event[1] != (u32)bpf_get_current_pid_tgid();
     if (request.pid)
-        bpf_ringbuf_output(requests, &request, sizeof request, BPF_RB_FORCE_WAKEUP);
+        send_request(&request);
     return 0;
 }
