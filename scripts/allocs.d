@@ -32,5 +32,5 @@ END
 END
 /!has_events/
 {
-    printf("No object was allocated.\n");
+    printf("No allocation was seen.\n");
 }

@@ -22,5 +22,5 @@ END
 END
 /!has_events/
 {
-    printf("No method was called.\n");
+    printf("No call was seen.\n");
 }

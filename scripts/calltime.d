@@ -51,5 +51,5 @@ END
 END
 /!has_events/
 {
-    printf("No call both began and ended.\n");
+    printf("No call was seen to begin and end.\n");
 }

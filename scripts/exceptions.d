@@ -34,7 +34,7 @@ pid$target:*python3*:_PyErr_SetObject:entry
 
 pid$target:libjvm.so:JVM_FillInStackTrace:entry
 {
-    @made[jstack(14)] = count();
+    @made[jstack(24)] = count();
     has_stacks = 1;
 }
 
@@ -55,5 +55,5 @@ END
 END
 /!has_events && !has_stacks/
 {
-    printf("No exception was thrown.\n");
+    printf("No exception was seen.\n");
 }

@@ -60,5 +60,5 @@ END
 END
 /!paused/
 {
-    printf("No garbage was collected.\n");
+    printf("No pause was seen.\n");
 }

@@ -61,5 +61,5 @@ END
 END
 /!has_events/
 {
-    printf("No thread waited for a monitor, a PostgreSQL lock or a glibc mutex.\n");
+    printf("No wait was seen for a monitor, a PostgreSQL lock or a glibc mutex.\n");
 }

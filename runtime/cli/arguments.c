@@ -310,8 +310,6 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv, struct 
         return false;
     if (!arguments->inputs.count && arguments->mode < MODE_LIST)
         return fail(error, "nothing to trace: give a script with -s, or clauses with -n");
-    if (arguments->tool.name && !arguments->targets.count && arguments->mode <= MODE_LIST)
-        return fail(error, "%s needs a process: give -p PID or -c COMMAND", arguments->tool.name);
     if (!arguments->inputs.count)
         VECTOR_PUSH_IN(arena, &arguments->inputs, {'n', ":::"});
 
@@ -324,5 +322,5 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv, struct 
                    first->flag == 's' ? arena_strdup(arena, first->text) : argv[0]);
     for (size_t i = (size_t)optind; i < words.count; i++)
         VECTOR_PUSH_IN(arena, &arguments->macros, words.items[i]);
-    return true;
+    return tools_check(arguments, error);
 }

@@ -4,7 +4,12 @@
 #include "runtime/cli/inputs.h"
 #include "runtime/paths.h"
 
+#include <ctype.h>
 #include <string.h>
+
+enum {
+    MOST_DIGITS = 9
+};
 
 static bool list_paths(struct arena *arena, string_list *paths, struct error *error)
 {
@@ -80,6 +85,30 @@ bool tools_add(struct arguments *arguments, const char *name, struct error *erro
     }
     return fail(error, "there is no tool named %s; the nearest is %s, and --tool alone lists them",
                 name, nearest);
+}
+
+bool tools_check(struct arguments *arguments, struct error *error)
+{
+    const struct tool *tool = &arguments->tool;
+    if (!tool->name || arguments->mode > MODE_LIST)
+        return true;
+    if (!arguments->targets.count)
+        return fail(error, "%s needs a process: give -p PID or -c COMMAND", tool->name);
+    const char *usage = field_of(&arguments->arena, tool->header, "\nUsage: ");
+    if (!*usage || arguments->macros.count < 2)
+        return true;
+    if (arguments->macros.count > 2)
+        return fail(error, "%s takes only one argument: %s", tool->name, usage);
+    if (strstr(usage, "[TEXT]"))
+        return true;
+    /* D would read a leading 0 as octal. */
+    char **given = &arguments->macros.items[1];
+    while ((*given)[0] == '0' && isdigit((unsigned char)(*given)[1]))
+        ++*given;
+    size_t digits = strspn(*given, "0123456789");
+    return (digits && digits <= MOST_DIGITS && !(*given)[digits]) ||
+           fail(error, "%s takes a whole number of up to %d digits, and not '%s': %s", tool->name,
+                MOST_DIGITS, *given, usage);
 }
 
 bool tools_list(FILE *out, struct error *error)

@@ -36,8 +36,9 @@ def test_calltime_from_the_middle_of_a_call(runtime):
 
 
 def test_calltime_under_a_recursion_that_never_ends(tmp_path):
-    (tmp_path / "a.rb").write_text("def f(n) = n == 0 ? sleep(0.02) : (f(0); f(0); exit!(0))\nf(1)")
-    own, total, _, calls = table(tool("calltime", f"ruby --disable-gems {tmp_path}/a.rb"))["Object:f"]
+    (tmp_path / "a.rb").write_text("def f(n) = n ? (f(nil); f(nil); exit!(0)) : sleep(0.02)\nf(1)")
+    rows = table(tool("calltime", f"ruby --disable-gems {tmp_path}/a.rb"))
+    own, total, _, calls = rows["Object:f"]
     assert calls == 2 and total == own >= 2 * NAP
 
 

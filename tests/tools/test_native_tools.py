@@ -8,7 +8,7 @@ from tools.workloads import HERE, stacks, table, tool
 
 @pytest.fixture
 def native():
-    return compile_c(HERE / "native.c", "-fno-optimize-sibling-calls")
+    return compile_c(HERE / "native.c", "-O0")
 
 
 def test_malloc(native):
@@ -39,8 +39,8 @@ def test_opens(tmp_path):
     (tmp_path / "café.txt").touch()
     rows = dtracy("--tool", "opens", "-c", "cat café.txt absent.txt café.txt/in.txt", ".txt",
                   cwd=tmp_path).rows
-    assert [row[2:] for row in rows[1:]] == [["3", f"{tmp_path}/café.txt"], ["ENOENT", "absent.txt"],
-                                             ["ENOTDIR", "café.txt/in.txt"]]
+    assert [row[2:] for row in rows[1:]] == [
+        ["3", f"{tmp_path}/café.txt"], ["ENOENT", "absent.txt"], ["ENOTDIR", "café.txt/in.txt"]]
 
 
 @pytest.mark.parametrize("name", ["callcount", "calltime", "flow", "syscalls", "allocs", "gc",

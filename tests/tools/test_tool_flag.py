@@ -26,6 +26,16 @@ def test_a_tool_needs_a_process():
     assert "give -p PID or -c COMMAND" in dtracy("--tool", "cpu", status=2).stderr
 
 
+def test_a_wrong_argument():
+    for given in ["0.5", "ten", "", "1" * 10]:
+        assert "a whole number" in dtracy("--tool", "gc", "-c", "true", given, status=2).stderr
+    assert "only one argument" in dtracy("--tool", "opens", "-c", "true", 1, 2, status=2).stderr
+
+
+def test_a_leading_zero_is_not_octal():
+    assert "(and" not in dtracy("--tool", "callcount", "-c", work("php"), "09").stdout
+
+
 def test_a_command_that_never_gets_the_probes():
     assert "none of the probes" in dtracy("--tool", "gc", "-c", work("php"), status=1).stderr
     tracer = start_dtracy("--tool", "gc", "-c", "sh -c 'read line'")
