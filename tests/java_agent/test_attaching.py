@@ -134,7 +134,10 @@ def test_kills_at_random_moments():
     shop = Shop(*INSPECTION, setup="")
     size = shop.code_size()
     shop.do("spin")
-    for _ in range(25):
+    for turn in range(25):
+        if turn % 2:  # so that the next tracer must signal it
+            wait_until(lambda: not shop.our_files(), "the clean-up")
+            Path(f"/proc/{shop.pid}/root/tmp/.java_pid1").unlink(missing_ok=True)
         tracer = start(DTRACY, "-qp", shop.pid, "--methods", "N:shop", "-n", COUNT)
         time.sleep(chance.random() ** 2 / 4)
         tracer.signal(signal.SIGKILL)
