@@ -171,14 +171,15 @@ def test_profile_of_a_process_that_is_no_target(tmp_path):
     tracer = start_dtracy("-n", f'profile-997 /execname == "{name}"/ {{ @[ustack()] = count(); }}')
     run(shutil.copy(shapes(), tmp_path / name), "spin")
     counts = counted(tracer.interrupt().stdout)
-    assert all(stack[-5:] == ("spin", "main", *START) for stack in counts if "spin" in stack)
-    assert share(counts, "spin") > 0.8
+    assert max(counts, key=counts.__getitem__)[-5:] == ("spin", "main", *START)
+    # It does not wait long for a busy tracer, so its first stacks may be short.
+    assert share(counts, "main") > 0.5
 
 
 def test_profile_passes_the_vdso_and_the_plt():
     script = "profile-4999 /pid == $target/ { @[ustack()] = count(); }"
     text = dtracy("-qn", script, "-c", f"{shapes()} spin").stdout
-    assert "linux-vdso.so.1`" in text
+    assert "linux-vdso.so.1`" in text and "dtracy`" not in text
     assert share(counted(text), "_start", "_dl_start_user") > 0.97
 
 

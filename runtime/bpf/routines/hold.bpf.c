@@ -7,6 +7,7 @@ enum {
     FUTEX_OWNER_MASK = 0x3fffffff,
     TASK_STOPPED = 4,
     LOADER_CONSISTENT = 0,
+    PF_FORKNOEXEC = 0x40,
     MOST_LOOP_STEPS = 1 << 23,
 };
 
@@ -65,11 +66,17 @@ INLINE u32 *slot_of(u32 thread)
     return &control()->held_threads[slot % HOLD_SLOTS];
 }
 
-/* The wait is the tracer's doing, so a profile leaves it out. */
+/* A profile leaves out the tracer's own doing: this wait, and that of a command before its exec. */
 ROUTINE(is_held)
 {
-    u32 thread = bpf_get_current_pid_tgid();
-    return thread && READ_ONCE(*slot_of(thread)) == thread;
+    u64 ids = bpf_get_current_pid_tgid();
+    u32 thread = ids;
+    if (thread && READ_ONCE(*slot_of(thread)) == thread)
+        return true;
+    /* Any thread but the first keeps this flag for life. */
+    u32 flags = TYPED_MEMBER(const u32, bpf_get_current_task_btf(), task_struct, flags);
+    return thread == ids >> 32 && flags & PF_FORKNOEXEC && control()->tracer_pid &&
+           d_task_number(0, 0, TASK_PPID) == control()->tracer_pid;
 }
 
 /* Tells whether the tracer has answered. */
