@@ -121,7 +121,7 @@ bool stack_watch_serve(struct stack_watch *watch, const struct hold_request *req
 {
     pid_t pid = (pid_t)request->pid;
     bool is_watched = watch->covers_all || watch->follows || pid_list_has(&watch->pids, pid);
-    if (request->kind == REQUEST_GLANCE || (request->kind == REQUEST_LOAD && is_watched))
+    if (request->kind == REQUEST_LOAD && is_watched)
         symbols_look_at(watch->symbols, pid);
     else
         symbols_serve(watch->symbols, request);

@@ -16,6 +16,7 @@
 enum {
     KEPT_SNAPSHOTS = 8192,
     MOST_FOLDERS = 1024,
+    QUICK_CODE_SIZE = 8 << 20,
 };
 
 /* A /tmp that processes have. It stays open, since a container's cannot be reached once it ends. */
@@ -229,6 +230,8 @@ static struct life *update_life(struct history *history, const struct identity *
     mapping_list mappings = {0};
     struct identity after;
     if (!read_mappings(history, identity->pid, &mappings) ||
+        (look == LOOK_IF_QUICK &&
+         tables_new_code_size(history->tables, &mappings) > QUICK_CODE_SIZE) ||
         !identity_read(identity->pid, &after) ||
         family_of(after.signature) != family_of(identity->signature)) {
         VECTOR_FREE(&mappings);

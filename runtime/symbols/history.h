@@ -38,6 +38,7 @@ enum look {
     LOOK_IF_CHANGED, /* goes by the signature */
     LOOK_CLOSELY,    /* one library may have taken the place of another of its size */
     LOOK_IF_KNOWN,   /* closely, but not at a process that has never been looked at */
+    LOOK_IF_QUICK,   /* closely, but not at much new code, whose stacks may never be asked for */
 };
 
 /* Brings the kernel up to date on a process. `asked` is the signature that it saw, or 0. */

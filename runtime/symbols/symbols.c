@@ -107,6 +107,8 @@ void symbols_serve(struct symbols *symbols, const struct hold_request *request)
     const struct snapshot *snapshot = history_snapshot(symbols->history, request->generation);
     if (request->kind == REQUEST_LOAD)
         look(symbols, (pid_t)request->pid, LOOK_IF_KNOWN, 0);
+    else if (request->kind == REQUEST_GLANCE)
+        look(symbols, (pid_t)request->pid, LOOK_IF_QUICK, 0);
     else if (request->kind == REQUEST_SPACE)
         look(symbols, (pid_t)request->pid, LOOK_IF_CHANGED, request->subject);
     else if (snapshot && snapshot->life->jvm)

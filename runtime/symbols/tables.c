@@ -184,6 +184,17 @@ void tables_expect(struct tables *tables, const struct object *object)
         tree_of_code(tables, (struct code_key){object, segment.p_offset / PAGE * PAGE});
 }
 
+uint64_t tables_new_code_size(const struct tables *tables, const mapping_list *mappings)
+{
+    uint64_t size = 0;
+    VECTOR_EACH (mapping, mappings) {
+        struct code_key key = {mapping->object, mapping->file_offset};
+        if (tables->rules && !table_get(&tables->code_trees, &key, sizeof key))
+            size += mapping->end - mapping->start;
+    }
+    return size;
+}
+
 struct tree tables_add_mappings(struct tables *tables, const mapping_list *mappings)
 {
     entry_list entries = {0};

@@ -15,6 +15,8 @@ struct tree {
 
 /* A tree of mappings, which also makes the trees of code that is new. Its id is never reused. */
 struct tree tables_add_mappings(struct tables *tables, const mapping_list *mappings);
+/* How many bytes of the code have no tree yet. */
+uint64_t tables_new_code_size(const struct tables *tables, const mapping_list *mappings);
 void tables_drop(struct tables *tables, struct tree tree);
 /* Makes the trees for the code of an object that a process is about to load. */
 void tables_expect(struct tables *tables, const struct object *object);

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, compile_c, dtracy, run, start, start_dtracy
+from harness import BUILD, compile_c, dtracy, run, start, start_dtracy, wait_until
 from stacks.stack_text import AT_LEAF, HERE, counted, share, stacks
 
 START = ["__libc_start_call_main", "__libc_start_main", "_start"]
@@ -168,12 +168,17 @@ def test_followed_children():
 
 def test_profile_of_a_process_that_is_no_target(tmp_path):
     name = f"own{os.getpid()}"
-    tracer = start_dtracy("-n", f'profile-997 /execname == "{name}"/ {{ @[ustack()] = count(); }}')
-    run(shutil.copy(shapes(), tmp_path / name), "spin")
-    counts = counted(tracer.interrupt().stdout)
-    assert max(counts, key=counts.__getitem__)[-5:] == ("spin", "main", *START)
+    script = f"""profile-997 /execname == "{name}"/ {{ ustack(); }}"""
+    tracer = start_dtracy("-n", script)
+    program = shutil.copy(shapes(), tmp_path / name)
+
     # It does not wait long for a busy tracer, so its first stacks may be short.
-    assert share(counts, "main") > 0.5
+    def is_profiled():
+        run(program, "spin")
+        return any(stack[-5:] == ["spin", "main", *START] for stack in stacks(tracer.stdout))
+
+    wait_until(is_profiled, "a whole stack")
+    tracer.interrupt()
 
 
 def test_profile_passes_the_vdso_and_the_plt():
