@@ -1,5 +1,6 @@
 /* Turns Mono's events into probes. Arguments are found only for probes that are being traced. */
 #include "libexec/mono/calls.h"
+#include "libexec/mono/overflow.h"
 #include "libexec/mono/probes.h"
 #include "libexec/mono/profiler.h"
 
@@ -33,6 +34,7 @@ static MonoProfilerCallInstrumentationFlags choose(MonoProfiler *profiler, MonoM
 /* The callbacks also hear of the methods that another profiler has chosen. */
 static void enter(MonoProfiler *profiler, MonoMethod *method, UNUSED MonoProfilerCallContext *call)
 {
+    overflow_check();
     const struct name *name = names_of_method(&profiler->names, method);
     if (name->is_selected && calls_enter(name->hash))
         FIRE(method__entry, name_class(name), name_method(name), name_file(name), name->line);
@@ -64,8 +66,14 @@ static void on_tail_call(MonoProfiler *profiler, MonoMethod *method, UNUSED Mono
     leave(profiler, method, ENDING_TAIL_CALL);
 }
 
+static void on_start(UNUSED MonoProfiler *profiler)
+{
+    overflow_catch();
+}
+
 void events_watch_methods(MonoProfilerHandle handle)
 {
+    mono_profiler_set_runtime_initialized_callback(handle, on_start);
     mono_profiler_set_call_instrumentation_filter_callback(handle, choose);
     mono_profiler_set_method_enter_callback(handle, enter);
     mono_profiler_set_method_leave_callback(handle, on_return);

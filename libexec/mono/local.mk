@@ -4,6 +4,7 @@ mono_sources = \
 	libexec/mono/corlib.c libexec/mono/corlib.h \
 	libexec/mono/events.c \
 	libexec/mono/names.c libexec/mono/names.h \
+	libexec/mono/overflow.h libexec/mono/x86/overflow.c \
 	libexec/mono/perf_map.c libexec/mono/perf_map.h \
 	libexec/mono/probes.h \
 	libexec/mono/profiler.c libexec/mono/profiler.h \

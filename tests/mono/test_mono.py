@@ -44,6 +44,13 @@ def script_file(path, body):
     return path
 
 
+def test_a_stack_overflow_is_still_an_exception(shop):
+    result = dtracy("-q", "--methods", "M:Shop.Till:Forever", "-n", PAIRS,
+                    "-c", f"mono {shop} Overflows")
+    assert "caught" in result.stdout and result.stderr == ""
+    assert paired(result.stdout)["Shop.Till:Forever"] > 1000
+
+
 def test_counts_inlined_generic_and_wrapped_methods_once(shop):
     assert calls("program,-T:Program,-M::.ctor", f"mono {shop} Calls") == {
         "Shop.Cart:Add": 20000, "Shop.Cart:Tax": 20000, "Shop.Cart:Total": 4,
