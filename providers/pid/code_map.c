@@ -18,6 +18,24 @@ void code_map_free(struct code_map *map)
     table_free(&map->cold_parts);
     free(map->first_far_jumps);
     VECTOR_FREE(&map->far_jumps);
+    table_free(&map->guarded_notes);
+    arena_free(&map->notes_arena);
+}
+
+uint64_t code_map_semaphore(struct code_map *map, uint64_t address)
+{
+    note_list notes = {0};
+    struct error ignored;
+    if (!map->has_notes)
+        notes_read(map->object, &map->notes_arena, &notes, &ignored);
+    map->has_notes = true;
+    VECTOR_EACH (note, &notes)
+        if (note->semaphore && note->semaphore % 2 == 0 &&
+            object_is_writable(map->object, note->semaphore))
+            table_put(&map->guarded_notes, &note->address, sizeof note->address, note);
+    const struct note *note = table_get(&map->guarded_notes, &address, sizeof address);
+    uint64_t offset = 0;
+    return note && object_file_offset(map->object, note->semaphore, &offset) ? offset : 0;
 }
 
 static uint64_t read_offset(const uint8_t *bytes)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lang/support/table.h"
-#include "providers/object.h"
+#include "providers/usdt/notes.h"
 
 struct extent {
     uint64_t start, size;
@@ -17,7 +17,9 @@ struct code_map {
     const struct object *object;
 
     /* Each is read on first use. */
-    bool has_frames, has_cold_parts;
+    bool has_frames, has_cold_parts, has_notes;
+    struct arena notes_arena;
+    struct table guarded_notes; /* by address */
     uint64_t frame_table_base;
     const uint8_t *frame_table;
     uint32_t frame_count;
@@ -37,6 +39,12 @@ void code_map_free(struct code_map *map);
 
 /* The function, or part of one, around the address. Its size is 0 if nothing tells. */
 struct extent code_map_extent(struct code_map *map, uint64_t address);
+
+/*
+ * The file offset of the semaphore of a static probe at the address, or 0. The kernel lets all the
+ * probes of one instruction have only the same semaphore.
+ */
+uint64_t code_map_semaphore(struct code_map *map, uint64_t address);
 
 /* The length of the function's name in "f.cold" or "f.cold.2"; 0 for other names. */
 size_t cold_part_owner(const char *name);

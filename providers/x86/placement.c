@@ -9,6 +9,7 @@ bool site_on(const struct placing *placing, const struct decoded *is, enum rank 
         .kind = SITE_INSTRUCTION,
         .value = (int64_t)(is->address - placing->function.start),
         .object = placing->map->object,
+        .semaphore_offset = code_map_semaphore(placing->map, is->address),
         .rank = rank,
     };
     if (is->resumption == RESUME_REFUSED)

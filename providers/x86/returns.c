@@ -178,7 +178,7 @@ static bool add_site(struct search *search, const struct node *node, enum cpu_co
     struct site site;
     struct error ignored;
     if (node->is.resumption != RESUME_EMULATED ||
-        !site_on_node(placing, node, RANK_RETURN, &site, &ignored) ||
+        !site_on_node(placing, node, RANK_RETURN, &site, &ignored) || site.semaphore_offset ||
         (condition && (++search->branches > MOST_BRANCHES || may_be_in_loop(search->graph, node))))
         return false;
     struct location *arguments =
