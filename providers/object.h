@@ -26,6 +26,9 @@ void object_cache_free(struct object_cache *cache);
 size_t object_cache_transients(struct object_cache *cache);
 size_t object_cache_age(struct object_cache *cache, struct table *retired);
 
+/* From now on the files of these objects, which the table has by address, give new ones. */
+void object_cache_forget(struct object_cache *cache, const struct table *objects);
+
 /* Opens `path`, which may lead through /proc. `shown_path` is the name that the process knows. */
 struct object *object_open(struct object_cache *cache, const char *path, const char *shown_path,
                            struct error *error);
@@ -33,6 +36,8 @@ struct object *object_open(struct object_cache *cache, const char *path, const c
 struct object *object_open_for(struct object_cache *cache, pid_t pid, const char *path,
                                const char *shown_path, struct error *error);
 
+/* Where the object's own address is kept, as a key for tables. */
+const void *object_key(const struct object *object);
 int object_fd(const struct object *object);
 Elf *object_elf(const struct object *object);
 const char *object_path(const struct object *object);

@@ -231,6 +231,11 @@ struct object *object_open(struct object_cache *cache, const char *path, const c
     return object_open_for(cache, 0, path, shown_path, error);
 }
 
+const void *object_key(const struct object *object)
+{
+    return &object->self;
+}
+
 int object_fd(const struct object *object)
 {
     return object->fd;

@@ -89,6 +89,20 @@ size_t object_cache_transients(struct object_cache *cache)
     return count;
 }
 
+void object_cache_forget(struct object_cache *cache, const struct table *objects)
+{
+    pthread_mutex_lock(&cache->lock);
+    TABLE_EACH (slot, objects) {
+        struct object *object = slot->value;
+        if (object->is_transient ||
+            table_get(&cache->objects, &object->identity, sizeof object->identity) != object)
+            continue;
+        table_remove(&cache->objects, &object->identity, sizeof object->identity);
+        VECTOR_PUSH(&cache->buried, object);
+    }
+    pthread_mutex_unlock(&cache->lock);
+}
+
 size_t object_cache_age(struct object_cache *cache, struct table *retired)
 {
     pthread_mutex_lock(&cache->lock);

@@ -8,6 +8,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -16,6 +17,7 @@ enum {
     MOST_CLOSING_THREADS = 64,
     MOST_UNBUNDLED = 8,
     SEMAPHORE_SHIFT = 32,
+    CLOSING_PATIENCE_MS = 100,
 };
 
 bool links_filter_exactly(struct links *links)
@@ -126,6 +128,30 @@ static void remember_places(struct link *link, const struct uprobe_batch *batch)
         memcpy(link->places + batch->count, batch->semaphores, size);
 }
 
+/* Without inotify, probes work all the same. */
+static int watch_writes(struct links *links, const char *path)
+{
+    if (!links->writes) {
+        links->writes = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+        keep(links, links->writes);
+    }
+    return inotify_add_watch(links->writes, path, IN_MODIFY | IN_ONESHOT);
+}
+
+int links_writes_fd(const struct links *links)
+{
+    return links->writes ? links->writes : -1;
+}
+
+void links_find_overwritten(struct links *links, struct table *objects)
+{
+    /* An event of a file has no name after it. */
+    for (struct inotify_event event; read(links_writes_fd(links), &event, sizeof event) > 0;)
+        VECTOR_EACH (link, &links->all)
+            if (event.mask & IN_MODIFY && link->watch == event.wd)
+                table_put(objects, object_key(link->object), sizeof(void *), (void *)link->object);
+}
+
 bool links_add_uprobes(struct links *links, int program, const struct object *object,
                        struct uprobe_batch batch, struct error *error)
 {
@@ -133,6 +159,7 @@ bool links_add_uprobes(struct links *links, int program, const struct object *ob
     snprintf(path, sizeof path, "/proc/self/fd/%d", object_fd(object));
     batch.path = path;
     bool is_linked = false;
+    int watch = watch_writes(links, path);
     size_t first = links->all.count;
     if (links_filter_exactly(links)) {
         is_linked = keep(links, kernel_attach_uprobe_multi(program, &batch));
@@ -145,8 +172,10 @@ bool links_add_uprobes(struct links *links, int program, const struct object *ob
                                "(CONFIG_UPROBE_EVENTS), or /sys is not mounted");
         is_linked = add_uprobe_events(links, program, type, &batch);
     }
-    for (size_t i = first; i < links->all.count; i++)
+    for (size_t i = first; i < links->all.count; i++) {
         links->all.items[i].object = object;
+        links->all.items[i].watch = watch;
+    }
     if (is_linked || errno == ESRCH)
         return true;
     char doing[1024];
@@ -272,6 +301,14 @@ size_t links_close_in(struct links *links, const struct table *objects)
     links->all.count = kept;
     close_stale(links);
     return before - kept;
+}
+
+void links_await_closing(struct links *links)
+{
+    for (int waited = 0; links->has_closer && waited < CLOSING_PATIENCE_MS; waited++) {
+        usleep(1000);
+        close_stale(links);
+    }
 }
 
 void links_close(struct links *links)

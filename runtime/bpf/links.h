@@ -9,6 +9,7 @@
 struct link {
     int fd;
     const struct object *object; /* that its probes are in, or NULL */
+    int watch;                   /* for writes to that object's file */
     /* If it serves one process and has not been spread: where its probes are. */
     pid_t pid;
     uint32_t count;
@@ -22,6 +23,7 @@ struct links {
     link_list stale, closing; /* that wait for the closer, and that it has */
     pthread_t closer;
     bool has_closer;
+    int writes; /* an inotify descriptor, which is closed with the links; or 0 */
     enum {
         UPROBES_UNKNOWN,
         UPROBES_MULTI,
@@ -55,4 +57,14 @@ bool links_add_sampling(struct links *links, int program, uint64_t interval, uns
 
 /* Soon closes those in the objects (a table by address), if that is safe. Gives their number. */
 size_t links_close_in(struct links *links, const struct table *objects);
+/* Gives the kernel a moment to take out what is being closed. It may need held threads to end. */
+void links_await_closing(struct links *links);
+
+/*
+ * A probe stays at its offset when its file is overwritten, and would break the new code. The
+ * descriptor (or -1) is readable when there are such objects to put in a table, by address.
+ */
+int links_writes_fd(const struct links *links);
+void links_find_overwritten(struct links *links, struct table *objects);
+
 void links_close(struct links *links);

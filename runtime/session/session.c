@@ -204,6 +204,7 @@ enum {
     POLL_SIGNAL,
     POLL_END,
     POLL_HOLD,
+    POLL_WRITES,
     POLL_SURVIVOR, /* under --follow, a descendant that has outlived the target */
     POLL_TARGETS,
 };
@@ -246,8 +247,12 @@ static bool wait_for_end(struct session *session, const struct signals *signals)
     bool have_ended = false;
     while (!session->has_failed && !watcher->has_failed && !engine_has_ended(session->engine) &&
            !fds[POLL_SIGNAL].revents && !fds[POLL_END].revents && !have_ended) {
+        fds[POLL_WRITES] =
+            (struct pollfd){links_writes_fd(engine_links(session->engine)), POLLIN, 0};
         if (poll(fds, count, -1) < 0)
             continue;
+        if (fds[POLL_WRITES].revents)
+            watcher_see_to_writes(watcher);
         if (fds[POLL_HOLD].revents)
             hold_serve(watcher->hold);
         have_ended = see_to_ends(session, fds);

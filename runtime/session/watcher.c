@@ -148,6 +148,30 @@ static bool touch_objects(struct watcher *watcher)
     return is_whole;
 }
 
+static void forget_objects(struct watcher *watcher, const struct table *objects)
+{
+    engine_unbind(watcher->engine, objects);
+    matcher_forget(watcher->matcher, objects);
+    script_forget_modules(watcher->script, objects);
+}
+
+void watcher_see_to_writes(struct watcher *watcher)
+{
+    struct links *links = engine_links(watcher->engine);
+    struct table overwritten = {0};
+    links_find_overwritten(links, &overwritten);
+    if (overwritten.count && !links_filter_exactly(links)) {
+        script_warn_once(watcher->script, "a file that has probes was overwritten; end dtracy "
+                                          "before running it, or the old probes may break it");
+    } else if (overwritten.count) {
+        forget_objects(watcher, &overwritten);
+        object_cache_forget(watcher->script->objects, &overwritten);
+        links_await_closing(links);
+        look_at_all(watcher);
+    }
+    table_free(&overwritten);
+}
+
 /* Lets go of providers that programs have disposed of. The work is shared among the loads. */
 static void sweep(struct watcher *watcher)
 {
@@ -157,9 +181,7 @@ static void sweep(struct watcher *watcher)
         return;
     struct table retired = {0};
     size_t in_use = object_cache_age(objects, &retired);
-    engine_unbind(watcher->engine, &retired);
-    matcher_forget(watcher->matcher, &retired);
-    script_forget_modules(watcher->script, &retired);
+    forget_objects(watcher, &retired);
     table_free(&retired);
     watcher->next_sweep = object_cache_transients(objects) + in_use / 4;
 }
@@ -168,6 +190,7 @@ static void on_request(void *context, const struct hold_request *request)
 {
     struct watcher *watcher = context;
     pid_t pid = (pid_t)request->pid;
+    watcher_see_to_writes(watcher);
     if (request->kind == REQUEST_LOST) {
         look_at_all(watcher);
         return;

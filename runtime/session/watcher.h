@@ -27,5 +27,7 @@ void watcher_free(struct watcher *watcher);
 bool watcher_is_needed(const struct watcher *watcher);
 bool watcher_attach(struct watcher *watcher, struct engine *engine, struct symbols *symbols,
                     struct error *error);
+/* Takes the probes out of files that have been overwritten; see links_writes_fd(). */
+void watcher_see_to_writes(struct watcher *watcher);
 /* Lets go of any thread that waits, and reports those that did not. */
 void watcher_stop(struct watcher *watcher);
