@@ -10,6 +10,11 @@ tests/%_test: tests/%_test.c libdtracy.a $(wildcard $(srcdir)/tests/*/*.h)
 check-kernels: all
 	@BUILD=$(abs_builddir) KERNELS='$(KERNELS)' $(srcdir)/tests/kernels/check $(TESTS)
 
+# The long forms of the safety tests; see doc/safety.md.
+stress: all
+	@STRESS=1 EVENTS=10000000 TIME_SCALE=10 BUILD=$(abs_builddir) $(srcdir)/tests/run \
+		-n 3 --timeout=3600 -rP tests/safety tests/bpf/test_exactness.py
+
 # See tests/bench/README.md.
 bench: all
 	@BUILD=$(abs_builddir) PYTHONPATH=$(srcdir)/tests METHODS_SCRIPT='$(METHODS_SCRIPT)' \
@@ -66,4 +71,4 @@ clean-local:
 	rm -rf lint/ fixtures/
 	find . -path './tests/*' \( -name '*_test' -o -name '*_test.o' \) -type f -delete
 
-.PHONY: bench check-kernels lint format lint-format lint-java lint-shell lint-python lint-tidy
+.PHONY: bench check-kernels stress lint format lint-format lint-java lint-shell lint-python lint-tidy
