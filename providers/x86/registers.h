@@ -40,6 +40,11 @@ enum {
     THREAD_IN_32_BIT_CALL = 2
 };
 
+/* Of task_struct.__state, which follows it. Reading the kernel's types would cost 7 MB. */
+enum {
+    TASK_STATE_OFFSET = 24
+};
+
 /* What a conditional jump tests, in the order of its opcodes. Each is followed by its opposite. */
 enum cpu_condition {
     CONDITION_NONE,

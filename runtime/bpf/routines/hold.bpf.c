@@ -23,12 +23,14 @@ INLINE bool tracer_is_listening(void)
     u32 futex = READ_ONCE(*(u32 *)control()->tracer_lock);
     return futex & FUTEX_OWNER_MASK && !(futex & FUTEX_OWNER_DIED) &&
            !READ_ONCE(control()->tracer_is_slow) &&
-           !(KERNEL_INT(control()->tracer_task, task_struct, __state) & TASK_STOPPED);
+           !(kernel_read(control()->tracer_state, 4) & TASK_STOPPED);
 }
 
 PROGRAM(note_tracer, void *unused UNUSED)
 {
-    control()->tracer_task = bpf_get_current_task();
+    /* A running thread's state is 0, so anything else is not the state. */
+    u64 state = bpf_get_current_task() + TASK_STATE_OFFSET;
+    control()->tracer_state = kernel_read(state, 4) ? 0 : state;
     return 0;
 }
 
