@@ -182,5 +182,5 @@ def test_missing_privileges_get_one_line(tmp_path):
     )
     assert (
         result.stderr
-        == "dtracy: cannot create an eBPF map: run as root, or with CAP_BPF and CAP_PERFMON\n"
+        == "dtracy: cannot create an eBPF map: run with CAP_BPF and CAP_PERFMON\n"
     )
