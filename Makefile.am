@@ -22,4 +22,5 @@ include providers/local.mk
 include providers/runtimes/local.mk
 include runtime/local.mk
 include scripts/local.mk
+include scripts/metrics/local.mk
 include tests/local.mk

@@ -85,6 +85,8 @@ struct role role_of(const struct probe *probe, const struct program *program, st
         role.slice_name = provider;
         role.instant_name = name;
     }
+    bool is_call = strcmp(verb, "entry") == 0 || strcmp(verb, "return") == 0;
+    role.method_prefix = is_call ? "" : arena_printf(arena, "%s ", role.slice_name);
     role.pair = arena_printf(arena, "%s:%s", provider, role.slice_name);
 
     if (is_from(probe, "dtrace") || (is_from(probe, "profile") && strncmp(name, "tick", 4) == 0))

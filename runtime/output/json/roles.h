@@ -16,6 +16,7 @@ struct role {
     const char *slice_name;   /* "query" for query-start, or the function */
     const char *instant_name; /* for when it opens and closes nothing */
     const char *verb;         /* "start" for query-start */
+    const char *method_prefix; /* "jit " for jit-begin, and "" for a call */
     bool may_nest;
 };
 

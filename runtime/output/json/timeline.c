@@ -234,15 +234,16 @@ static uint64_t name_method(struct timeline *timeline, const struct stencil *ste
 {
     struct method_fields fields = stencil->fields;
     struct writer *name = &timeline->name;
-    if (fields.method < 0)
+    if (fields.method < 0 || !values[fields.method].length)
         return 0;
     name->length = 0;
+    put_text(name, stencil->role.method_prefix);
     if (fields.class >= 0 && values[fields.class].length) {
         put_bytes(name, values[fields.class].bytes, values[fields.class].length);
         put_char(name, ':');
     }
     put_bytes(name, values[fields.method].bytes, values[fields.method].length);
-    return name->length ? XXH3_64bits(name->bytes, name->length) | 1 : 0;
+    return XXH3_64bits(name->bytes, name->length) | 1;
 }
 
 /* Ends the slices whose own closing probes never came, as after longjmp(). */
