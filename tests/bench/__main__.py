@@ -22,7 +22,7 @@ FAILED = math.inf  # the cost of a wrong result
 
 def takes_part(row: Row, contestant: str) -> bool:
     if contestant == FLOOR:
-        return bool(row.floor) and row.metric is PER_STEP
+        return bool(row.floor_d or row.floor and row.metric is PER_STEP)
     return {DTRACE: row.dtrace, BPFTRACE: row.bpftrace}.get(contestant) != ""
 
 
@@ -107,7 +107,7 @@ def main() -> int:
     for pattern in options.rows:
         if not any(fnmatch.fnmatch(row.name, pattern) for row in ROWS):
             parser.error(f"no row is {pattern}; there are {' '.join(row.name for row in ROWS)}")
-    given = {FLOOR: FLOOR, DTRACY: str(harness.DTRACY), BPFTRACE: options.bpftrace,
+    given = {FLOOR: str(harness.DTRACY), DTRACY: str(harness.DTRACY), BPFTRACE: options.bpftrace,
              DTRACE: options.dtrace}
     commands = {name: command for name, command in given.items() if command}
 

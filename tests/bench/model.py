@@ -31,6 +31,9 @@ class Metric:
 PER_STEP = Metric("ns", lambda run: run.step_times)
 WALL_TIME = Metric("ms", lambda run: [run.seconds * 1000])
 TIME_TO_STOP = Metric("ms", lambda run: [run.seconds_to_stop * 1000])
+# For one burst: what the tracer has yet to write when the workload ends counts too.
+UNTIL_WRITTEN = Metric("ns", lambda run: [run.step_times[0]
+                                          + run.seconds_to_stop * 1e9 / (run.steps / 2)])
 PEAK_MEMORY = Metric("MiB", lambda run: [run.peak_kib / 1024])
 
 
@@ -107,6 +110,8 @@ class Row:
     bpftrace: str
     dtrace: Optional[str] = None  # for Oracle DTrace, if not `d`; "" leaves it out
     dtrace_options: str = ""
+    floor_d: str = ""  # dtracy runs this as the floor, without `output_flags`
+    output_flags: str = ""  # for dtracy, in which <FILE> is a file that `check` sees too
     metric: Metric = PER_STEP
     work: str = ""  # workload.c's argument; with none, the script ends by itself
     mono_methods: str = ""  # if given, `work` is a C# file, and this selects its methods

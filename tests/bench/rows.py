@@ -7,13 +7,14 @@ from typing import Optional, Union
 
 from harness import FIXTURES
 
-from .model import (BPFTRACE, DTRACY, PEAK_MEMORY, PER_STEP, TIME_TO_STOP, WALL_TIME, Mean, Metric,
-                    Row, Run, Target, above_floor, counts_every_step, of_best_peer, of_bpftrace,
-                    of_floor, prints, prints_every_step)
+from .model import (BPFTRACE, DTRACY, PEAK_MEMORY, PER_STEP, TIME_TO_STOP, UNTIL_WRITTEN, WALL_TIME,
+                    Mean, Metric, Row, Run, Target, above_floor, counts_every_step, of_best_peer,
+                    of_bpftrace, of_floor, prints, prints_every_step)
 
 METHODS_SCRIPT = Path(os.environ.get("METHODS_SCRIPT") or FIXTURES / "methods_and_syscalls.d")
 LIBC_SAMPLE = ["getenv", "gmtime_r", "inet_pton", "fnmatch", "qsort", "rand_r", "snprintf",
                "getppid"]
+PRINT_STEP = r'bench$target:::tick { printf("%d step %d\n", tid, arg0); }'
 HALF_ABOVE_FLOOR = [above_floor(0.5), of_best_peer(1)]
 
 
@@ -81,6 +82,14 @@ def disabled(language: str, source: str, limit: float) -> Row:
                d="bench$target:::burst { @ = sum(arg0); }")
 
 
+def output(name: str, flags: str, script: str, line: str) -> Row:
+    """The floor is dtracy's own printf, so twice the floor is half as many events a second."""
+    return Row(name, f"`{flags.split()[0]}` of every event, until it is written; floor: `printf`",
+               [of_floor(2)], prints_every_step(line), metric=UNTIL_WRITTEN, work="tick",
+               steps=500_000, bursts=1, d=script, floor_d=PRINT_STEP,
+               output_flags=flags, bpftrace="", dtrace="")
+
+
 ROWS: list[Union[Row, Mean]] = [
     start_up("start-time", "wall time", WALL_TIME, 1 / 20),
     start_up("start-memory", "peak memory", PEAK_MEMORY, 1 / 10),
@@ -99,10 +108,17 @@ ROWS: list[Union[Row, Mean]] = [
     Row("printf", "`printf` of every event to a file", [above_floor(0.5)],
         prints_every_step(r"^\d+ step \d+$"),
         work="tick", floor="tick", steps=50_000, bursts=7, alone=True,
-        d=r'bench$target:::tick { printf("%d step %d\n", tid, arg0); }',
+        d=PRINT_STEP,
         dtrace_options="-x bufsize=64m",
         bpftrace=r"""config = { perf_rb_pages = 16384 }
                      usdt:<WORKLOAD>:bench:tick { printf("%d step %d\n", tid, arg0); }"""),
+
+    output("json", "--json", PRINT_STEP, r'"text":"\d+ step \d+'),
+    output("timeline", "--timeline <FILE>", "bench$target:::tick {}", '"name":"tick"'),
+    Row("flame", "`--flame` of 100,000 different stacks, from Ctrl-C to the end",
+        [Target("ms", lambda costs: costs[DTRACY], 1000)], prints(r"\(100000, 100.00%\)"),
+        metric=TIME_TO_STOP, work="branch", steps=50_000, bursts=1, bpftrace="", dtrace="",
+        d="bench$target:::tick { @[ustack()] = count(); }", output_flags="--flame <FILE>"),
 
     Row("strings", "`copyinstr`, `index` and a string comparison", HALF_ABOVE_FLOOR,
         counts_every_step(keys=3), work="path", floor="path",

@@ -107,7 +107,8 @@ class Trial(contextlib.ExitStack):
 
     def _tracer_command(self, pid: int) -> list[Argument]:
         row = self.row
-        script = {BPFTRACE: row.bpftrace, DTRACE: row.dtrace}.get(self.contestant) or row.d
+        scripts = {BPFTRACE: row.bpftrace, DTRACE: row.dtrace, FLOOR: row.floor_d}
+        script = scripts.get(self.contestant) or row.d
         values = {"PID": pid, "LIBC": self.libc,
                   "WORKLOAD": RUNTIMES[row.runtime][1] if row.runtime else self.program}
         file = self.folder / "script"
@@ -118,14 +119,16 @@ class Trial(contextlib.ExitStack):
             functions = self.folder / "functions"
             functions.write_text("__probestub_sys_enter\n__traceiter_sys_enter\n")
             return [self.command, "--traceable-functions", functions, *target, file]
-        options = row.dtrace_options.split() if self.contestant == DTRACE else []
+        flags = row.output_flags.replace("<FILE>", str(self.folder / "output"))
+        options = {DTRACE: row.dtrace_options, DTRACY: flags}.get(self.contestant, "").split()
         if row.java_methods and self.contestant == DTRACY:
             options = ["--methods", row.java_methods]
         announce = ["-q", "-n", r'BEGIN { printf("ready\n"); }'] if pid else []
         return [self.command, *options, *announce, "-s", file, *target]
 
     def _start_tracer(self, pid: int) -> Process:
-        command = (self._floor_command if self.contestant == FLOOR else self._tracer_command)(pid)
+        is_bare = self.contestant == FLOOR and not self.row.floor_d
+        command = (self._floor_command if is_bare else self._tracer_command)(pid)
         tracer = start(compile_c(HERE / "stopwatch.c"), self.folder / "times", *command,
                        env={BPFTRACE_READY: "1", "BPFTRACE_MAX_PROBES": "20000"})
         self.callback(self._interrupt, tracer)
@@ -171,6 +174,8 @@ class Trial(contextlib.ExitStack):
         began, ended, self.run.peak_kib = map(float, (self.folder / "times").read_text().split())
         self.run.seconds, self.run.seconds_to_stop = ended - began, ended - stopped
         self.run.output = result.stdout + result.stderr
+        if (self.folder / "output").exists():
+            self.run.output += (self.folder / "output").read_text()
         if self.contestant != FLOOR:
             problem = self.row.check(self.run)
             assert not problem, f"{problem}: {self.tracer}"

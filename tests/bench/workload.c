@@ -81,6 +81,32 @@ static void compute(long step)
     KEEP(descend(step, 12));
 }
 
+/* The bits of the step choose the calls, so each step has a stack of its own. */
+static void take_turn(long step, int turns);
+
+#define DEFINE_TURN(name)                         \
+    OPAQUE static void name(long step, int turns) \
+    {                                             \
+        take_turn(step, turns);                   \
+        KEEP(#name);                              \
+    }
+DEFINE_TURN(turn_left)
+DEFINE_TURN(turn_right)
+
+OPAQUE static void take_turn(long step, int turns)
+{
+    if (turns)
+        (step & 1 ? turn_left : turn_right)(step >> 1, turns - 1);
+    else
+        tick(step);
+    KEEP(step);
+}
+
+static void branch(long step)
+{
+    take_turn(step, 17);
+}
+
 static int compare_bytes(const void *left, const void *right)
 {
     return *(const char *)left - *(const char *)right;
@@ -109,8 +135,8 @@ LIBC_CALLS(DEFINE_STEP)
 static const struct work {
     const char *name;
     void (*step)(long);
-} works[] = {{"tick", tick},       {"method", method},   {"path", path},
-             {"request", request}, {"guarded", guarded}, {"compute", compute},
+} works[] = {{"tick", tick},       {"method", method},   {"path", path},     {"request", request},
+             {"guarded", guarded}, {"compute", compute}, {"branch", branch},
 #define LIST_STEP(name, call) {#name, call_##name},
              LIBC_CALLS(LIST_STEP)};
 
