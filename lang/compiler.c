@@ -118,7 +118,7 @@ static bool check_against_signatures(struct compiler *compiler, const struct cla
 {
     const struct compiler_host *host = &compiler->host;
     signature_list signatures = {0};
-    bool is_fine = !clause_uses_signature(clause) || !host->signatures ||
+    bool is_fine = !clause_uses_signature(clause) || clause->is_marker || !host->signatures ||
                    host->signatures(host->context, clause, &signatures, error);
     for (size_t i = 0; is_fine && i < GREATER(signatures.count, 1); i++) {
         struct code_request request = {clause, signatures.count ? signatures.items[i] : NULL, NULL};

@@ -3,6 +3,11 @@
 #include "lang/support/table.h"
 #include "runtime/bpf/grouping.h"
 
+enum {
+    /* Each signature needs a program and a link of its own, and thousands take minutes. */
+    MAX_MARKED_WITH_ARGUMENTS = 100
+};
+
 struct tallied_description {
     const struct probe_description *description;
     size_t count;
@@ -22,6 +27,7 @@ struct matcher {
     struct table everywhere; /* the probes that are enabled in all processes */
     struct table needs;      /* by code */
     bool has_warned;
+    bool has_spared_arguments;
 };
 
 /* A probe and the clauses that name it. */
@@ -114,6 +120,22 @@ static bool enable(struct pass *pass, const struct clause *clause, const struct 
     return true;
 }
 
+static bool marks_arguments(const struct clause *clause)
+{
+    return clause->is_marker && clause_uses_signature(clause);
+}
+
+static void spare_arguments(struct matcher *matcher, probe_list *probes)
+{
+    if (!matcher->has_spared_arguments)
+        fprintf(
+            stderr,
+            "dtracy: the timeline has no arguments for descriptions that match over %d probes\n",
+            MAX_MARKED_WITH_ARGUMENTS);
+    matcher->has_spared_arguments = true;
+    probes->count = 0;
+}
+
 /* Enables the clause for one process, or with pid 0 for all. */
 static bool match_description(struct pass *pass, const struct clause *clause,
                               const struct probe_description *description, pid_t pid, bool counts,
@@ -132,6 +154,8 @@ static bool match_description(struct pass *pass, const struct clause *clause,
         is_matched = catalog_match_system(catalog, description, &probes, error);
     }
     *count_of(pass->matcher, description) += counts ? probes.count : 0;
+    if (pass->module && marks_arguments(clause) && probes.count > MAX_MARKED_WITH_ARGUMENTS)
+        spare_arguments(pass->matcher, &probes);
     VECTOR_EACH (probe, &probes)
         is_matched = is_matched && enable(pass, clause, *probe, pid, error);
     VECTOR_FREE(&probes);
@@ -182,10 +206,13 @@ static void bind(struct matcher *matcher, struct enabling *enabling, pid_t pid,
     if (!pid)
         table_put(&matcher->everywhere, &probe->id, sizeof probe->id, matcher);
     struct site_needs needs = needs_of_steps(&enabling->steps, &matcher->needs, &matcher->arena);
+    bool is_marked = false; /* a mark does without what it cannot read */
+    VECTOR_EACH (step, &enabling->steps)
+        is_marked |= marks_arguments(step->code->clause);
     size_t count = 0;
     const struct site *sites = catalog_sites(matcher->script->catalog, probe, &needs, &count);
     for (size_t i = 0; i < count; i++) {
-        warn_of_unreadable(matcher, &sites[i], needs.arguments);
+        warn_of_unreadable(matcher, &sites[i], is_marked ? 0 : needs.arguments);
         VECTOR_PUSH(bindings, {probe, &sites[i], enabling->steps, pid});
     }
 }
