@@ -12,10 +12,10 @@ enum role_kind {
 
 struct role {
     enum role_kind kind;
-    const char *pair;         /* the same text for the probes that open and close one slice */
-    const char *slice_name;   /* "query" for query-start, or the function */
-    const char *instant_name; /* for when it opens and closes nothing */
-    const char *verb;         /* "start" for query-start */
+    const char *pair;          /* the same text for the probes that open and close one slice */
+    const char *slice_name;    /* "query" for query-start, or the function */
+    const char *instant_name;  /* for when it opens and closes nothing */
+    const char *verb;          /* "start" for query-start */
     const char *method_prefix; /* "jit " for jit-begin, and "" for a call */
     bool may_nest;
 };

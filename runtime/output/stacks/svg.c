@@ -22,6 +22,7 @@ enum {
     LEAST_LABELLED_WIDTH = 24,
     MAX_BOXES = 20000, /* a browser takes seconds over more; the narrowest are left out */
     SIZE_CLASSES = 64,
+    GREEN_HUE = 100,
 };
 
 /* A frame that neighbouring paths share. */
@@ -117,7 +118,17 @@ static void put_markup_text(struct writer *out, const char *text)
     }
 }
 
-/* A module has one hue, and its functions are shades of it. */
+/* A box has little room, so its label leaves out the module, or the package of a Java method. */
+static const char *short_name(const char *text)
+{
+    const char *tick = strchr(text, '`');
+    if (tick)
+        return tick + 1;
+    const char *slash = *text == '/' ? NULL : memrchr(text, '/', strcspn(text, " ("));
+    return slash && strchr(slash, '.') ? slash + 1 : text;
+}
+
+/* Each native module has a warm hue, and its functions are shades of it. The rest is green. */
 static void draw_box(struct drawing *drawing, const struct box *box)
 {
     if (size_class(drawing, box) >= drawing->class_count)
@@ -125,9 +136,8 @@ static void draw_box(struct drawing *drawing, const struct box *box)
     struct writer *out = drawing->out;
     const char *text = box->label->text;
     const char *tick = strchr(text, '`');
-    const char *function = tick ? tick + 1 : text;
     uint64_t shade = XXH3_64bits(text, strlen(text));
-    unsigned hue = XXH3_64bits(text, (size_t)(function - text)) % 11 * 5;
+    unsigned hue = tick ? 12 + XXH3_64bits(text, (size_t)(tick - text)) % 9 * 5 : GREEN_HUE;
     double share = (double)box->weight / (double)drawing->total;
     double start = (double)drawing->graph + (double)box->start / (double)drawing->total;
     double width = share / (double)drawing->graph_count;
@@ -139,9 +149,10 @@ static void draw_box(struct drawing *drawing, const struct box *box)
     put_markup_text(out, text);
     put_printf(out, " (%llu, %.2f%%)</title>", (unsigned long long)box->weight, 100 * share);
     put_printf(out, "<rect width=\"100%%\" height=\"100%%\" fill=\"hsl(%u,%u%%,%u%%)\"/>",
-               hue + (unsigned)(shade % 6), box->depth ? 85 : 0, 62 + (unsigned)(shade / 6 % 14));
+               hue + (unsigned)(shade % 6), box->depth ? (tick ? 85 : 50) : 0,
+               62 + (unsigned)(shade / 6 % 14));
     put_text(out, "<text x=\"3\" y=\"12\">");
-    put_markup_text(out, function);
+    put_markup_text(out, short_name(text));
     put_text(out, "</text></svg>\n");
     writer_break(out);
 }
