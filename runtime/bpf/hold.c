@@ -56,6 +56,9 @@ struct hold *hold_new(struct engine *engine, int64_t held_pid, request_handler *
     if (program < 0 || !engine_run_routine(engine, "note_tracer", error) ||
         !engine_attach_routine(engine, "on_exec", "sched_process_exec", error))
         return NULL;
+    if (!links_filter_exactly(engine_links(engine)) &&
+        !engine_attach_routine(engine, "on_thread_exit", "sched_process_exit", error))
+        return NULL;
     struct hold *hold = allocated(calloc(1, sizeof *hold));
     *hold = (struct hold){engine, maps->control, on_request, context, program, NULL, {0}, 0};
     hold->requests = ring_buffer__new(maps->fds[MAP_requests], serve_request, hold, NULL);

@@ -1,6 +1,7 @@
 #include "runtime/bpf/links.h"
 
 #include "runtime/bpf/bundles.h"
+#include "runtime/target/process.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
@@ -89,6 +90,13 @@ static bool link_uprobe(const struct uprobe_use *use, struct perf_event_attr *at
                         uint64_t cookie)
 {
     int event = open_event(attributes, use->pid ? use->pid : -1, use->pid ? -1 : 0);
+    /* An event belongs to the first thread. If that has ended, only the program can filter. */
+    if (event < 0 && errno == ESRCH) {
+        pid_t thread = process_live_thread(use->pid);
+        errno = ESRCH;
+        if (thread > 0 && thread != use->pid)
+            event = open_event(attributes, -1, 0);
+    }
     return link_event(use->links, use->program, event, cookie);
 }
 

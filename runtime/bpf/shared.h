@@ -236,6 +236,7 @@ enum request_kind {
     REQUEST_GLANCE,    /* like a load, from a process that is not to wait for more than a moment */
     REQUEST_EXEC,      /* `subject` is the address of the program's path */
     REQUEST_SPACE,     /* `subject` is the process's signature; see runtime/symbols/unwinding.h */
+    REQUEST_HEADLESS,  /* the first thread has ended, and others run on */
     REQUEST_JAVA_NAME, /* `subject` is a word of a stack of that `generation` */
 };
 

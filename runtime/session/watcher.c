@@ -195,6 +195,14 @@ static void on_request(void *context, const struct hold_request *request)
         look_at_all(watcher);
         return;
     }
+    if (request->kind == REQUEST_HEADLESS) {
+        if (pid_list_has(&watcher->script->pids, pid) && !script_followed(watcher->script))
+            fprintf(stderr,
+                    "dtracy: the first thread of process %d has ended, and on this kernel its "
+                    "probes end with it; --follow keeps them\n",
+                    pid);
+        return;
+    }
     if (request->kind == REQUEST_EXEC) {
         module_list modules = {0};
         if (is_of_interest(watcher, pid))

@@ -8,6 +8,7 @@ enum {
     TASK_STOPPED = 4,
     LOADER_CONSISTENT = 0,
     PF_FORKNOEXEC = 0x40,
+    SIGNAL_GROUP_EXIT = 4,
     MOST_LOOP_STEPS = 1 << 23,
 };
 
@@ -141,5 +142,18 @@ PROGRAM(on_exec, const u64 *event)
     request.replaces_leader = (u32)event[1] != (u32)bpf_get_current_pid_tgid();
     if (request.pid)
         send_request(&request);
+    return 0;
+}
+
+PROGRAM(on_thread_exit, void *event UNUSED)
+{
+    u64 ids = current_ids();
+    struct hold_request request = {.pid = pid_to_hold(), .kind = REQUEST_HEADLESS};
+    if (!request.pid || request.pid != (u32)ids)
+        return 0;
+    u64 process = KERNEL_WORD(bpf_get_current_task(), task_struct, signal);
+    if (KERNEL_INT(process, signal_struct, live) &&
+        !(KERNEL_INT(process, signal_struct, flags) & SIGNAL_GROUP_EXIT))
+        bpf_ringbuf_output(requests, &request, sizeof request, BPF_RB_FORCE_WAKEUP);
     return 0;
 }
