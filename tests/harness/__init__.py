@@ -1,10 +1,11 @@
 """What tests use to run dtracy and its targets. See tests/README.md."""
 
 from .builds import compile_c, compile_csharp, compile_java
+from .kernel import kernel_offers
 from .paths import BUILD, DTRACY, FIXTURES, TOP
 from .processes import Process, Result, dtracy, run, start, start_dtracy, wait_until
 
 __all__ = [
     "BUILD", "DTRACY", "FIXTURES", "TOP", "Process", "Result", "compile_c", "compile_csharp",
-    "compile_java", "dtracy", "run", "start", "start_dtracy", "wait_until",
+    "compile_java", "dtracy", "kernel_offers", "run", "start", "start_dtracy", "wait_until",
 ]

@@ -7,16 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import TOP, compile_c, dtracy, run, start, start_dtracy
+from harness import TOP, compile_c, dtracy, kernel_offers, start, start_dtracy, wait_until
 
 HERE = Path(__file__).parent / "fixtures"
 COUNT_CROWD = "crowd$target::: { @[probename] = count(); }"
 CROWD = [[f"p{number}", str(number)] for number in range(10, 70)]
-
-
-def kernel_offers(feature):
-    sources = [TOP / "runtime/bpf/kernel.c", TOP / "lang/support/error.c"]
-    return [feature] in run(compile_c(HERE / "features.c", *sources, "-lbpf")).rows
 
 
 def patient():
@@ -83,8 +78,22 @@ def test_many_probes_go_with_a_killed_tracer(tmp_path):
 
 
 def test_a_process_whose_first_thread_ends():
-    result = dtracy("-qn", COUNT_CROWD, "-c", f"{compile_c(HERE / 'crowd.c')} leave", stdin="\n")
-    assert result.rows[-len(CROWD):] == CROWD
+    command = ["-qn", COUNT_CROWD, "-c", f"{compile_c(HERE / 'crowd.c')} leave"]
+    result = dtracy(*command, stdin="\n")
+    if not kernel_offers("uprobe-multi"):
+        assert "its probes end with it; --follow keeps them" in result.stderr
+        result = dtracy("--follow", *command, stdin="\n")
+    assert (result.rows[-len(CROWD):], result.stderr) == (CROWD, "")
+
+
+def test_a_process_whose_first_thread_has_ended(tmp_path):
+    target = start(compile_c(HERE / "crowd.c", copy_to=tmp_path), "leave", ready="ready")
+    status = Path(f"/proc/{target.pid}/status")
+    wait_until(lambda: "zombie" in status.read_text(), "the first thread's end")
+    tracer = start_dtracy("-n", COUNT_CROWD, "-p", target.pid)
+    target.send()
+    target.wait_for("round 1")
+    assert tracer.interrupt().rows == CROWD
 
 
 def loading(tmp_path):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import compile_c, dtracy, run, start, start_dtracy
+from harness import compile_c, dtracy, kernel_offers, run, start, start_dtracy
 from harness.paths import PROBES_LIBRARY
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -96,7 +96,9 @@ def test_many_providers_miss_no_firing_and_are_let_go(maker, name, kind, kib_eac
     descriptors, memory = usage_of(tracer)
     tell(target, f"{kind} 250", "fire")
     later_descriptors, later_memory = usage_of(tracer)
-    assert later_descriptors - descriptors < 150
+    # Perf events stay to the end: one for each provider's probe.
+    kept = 0 if kernel_offers("uprobe-multi") else 250
+    assert later_descriptors - descriptors < kept + 150
     assert later_memory - memory < 250 * kib_each + 1024
     assert usage_of(target)[0] == 4
     result = tracer.interrupt()
