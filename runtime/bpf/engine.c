@@ -137,8 +137,8 @@ static int load_fastest(struct engine *engine, const struct unit *unit, struct e
 }
 
 /* One link serves each run of rows in the same object. */
-static bool attach_instructions(struct engine *engine, const struct unit *unit, int program,
-                                struct arena *arena, struct error *error)
+static bool attach_instructions(struct engine *engine, const struct unit *unit, pid_t scope,
+                                int program, struct arena *arena, struct error *error)
 {
     int bundle_map = unit->may_bundle ? maps_fd(engine->maps, MAP_bundles, error) : 0;
     if (bundle_map < 0)
@@ -158,7 +158,7 @@ static bool attach_instructions(struct engine *engine, const struct unit *unit, 
                                      .semaphores = semaphores + first,
                                      .cookies = cookies + first,
                                      .count = (uint32_t)(row + 1 - first),
-                                     .pid = unit->pid,
+                                     .pid = scope,
                                      .bundle_map = bundle_map};
         if (!links_add_uprobes(&engine->links, program, site->object, batch, error))
             return false;
@@ -172,7 +172,8 @@ static bool attach_unit(struct engine *engine, struct unit *unit, struct arena *
 {
     struct links *links = &engine->links;
     unit->on_error = engine->on_error.probe ? &engine->on_error : NULL;
-    unit->pid_is_certain = unit->pid && links_filter_exactly(links);
+    pid_t scope = links_scope(unit->pid);
+    unit->pid_is_certain = scope && links_filter_exactly(links);
     unit->may_bundle =
         unit->kind == SITE_INSTRUCTION && links_would_bundle(links, unit->rows.count);
     if (unit->kind == SITE_TRACEPOINT)
@@ -182,7 +183,7 @@ static bool attach_unit(struct engine *engine, struct unit *unit, struct arena *
         return false;
     switch (unit->kind) {
     case SITE_INSTRUCTION: {
-        bool is_attached = attach_instructions(engine, unit, program, arena, error);
+        bool is_attached = attach_instructions(engine, unit, scope, program, arena, error);
         close(engine->programs.items[--engine->programs.count]);
         engine->linked_programs++;
         return is_attached;

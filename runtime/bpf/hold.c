@@ -92,7 +92,8 @@ static bool add_probe(struct hold *hold, const struct object *object, uint64_t a
                       uint64_t cookie, pid_t pid, struct error *error)
 {
     uint64_t offset = 0;
-    struct uprobe_batch batch = {.offsets = &offset, .cookies = &cookie, .count = 1, .pid = pid};
+    struct uprobe_batch batch = {
+        .offsets = &offset, .cookies = &cookie, .count = 1, .pid = links_scope(pid)};
     return !object_file_offset(object, address, &offset) ||
            links_add_uprobes(engine_links(hold->engine), hold->program, object, batch, error);
 }
@@ -125,8 +126,10 @@ static bool watch_loader(struct hold *hold, const struct object *object, pid_t p
             debug ? debug->address + offsetof(struct r_debug, r_state) - sites.items[i] : 0;
         object_file_offset(object, sites.items[i], &sites.items[i]);
     }
-    struct uprobe_batch batch = {
-        .offsets = sites.items, .cookies = cookies, .count = (uint32_t)sites.count, .pid = pid};
+    struct uprobe_batch batch = {.offsets = sites.items,
+                                 .cookies = cookies,
+                                 .count = (uint32_t)sites.count,
+                                 .pid = links_scope(pid)};
     bool is_watched =
         links_add_uprobes(engine_links(hold->engine), hold->program, object, batch, error);
     free(cookies);

@@ -34,6 +34,11 @@ enum bpf_attach_type links_uprobe_type(struct links *links)
     return links_filter_exactly(links) ? ATTACH_UPROBE_MULTI : 0;
 }
 
+pid_t links_scope(pid_t pid)
+{
+    return pid && process_live_thread(pid) == pid ? pid : 0;
+}
+
 bool links_would_bundle(struct links *links, size_t count)
 {
     if (count <= MOST_UNBUNDLED || links_filter_exactly(links))
@@ -90,13 +95,6 @@ static bool link_uprobe(const struct uprobe_use *use, struct perf_event_attr *at
                         uint64_t cookie)
 {
     int event = open_event(attributes, use->pid ? use->pid : -1, use->pid ? -1 : 0);
-    /* An event belongs to the first thread. If that has ended, only the program can filter. */
-    if (event < 0 && errno == ESRCH) {
-        pid_t thread = process_live_thread(use->pid);
-        errno = ESRCH;
-        if (thread > 0 && thread != use->pid)
-            event = open_event(attributes, -1, 0);
-    }
     return link_event(use->links, use->program, event, cookie);
 }
 

@@ -36,6 +36,8 @@ struct links {
 enum bpf_attach_type links_uprobe_type(struct links *links);
 /* Whether a program that is attached for one process never runs in another. */
 bool links_filter_exactly(struct links *links);
+/* The pid to attach for. The kernel knows a process by its first thread; without that, it is 0. */
+pid_t links_scope(pid_t pid);
 /* Whether so many uprobes are best attached in bundles (see bundles.h). */
 bool links_would_bundle(struct links *links, size_t count);
 
