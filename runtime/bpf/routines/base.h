@@ -34,7 +34,10 @@ typedef int64_t s64;
     __attribute__((weak, noinline, section(PARAMETER_COUNT(__VA_ARGS__) "/" #name))) u64 name( \
         __VA_ARGS__)
 
-/* The body of a bpf_loop(); it returns true to stop. */
+/*
+ * The body of a bpf_loop(); it returns true to stop. Linux 6.1 verifies only its first turn, and
+ * drops the branches that this cannot take, so state that it changes and tests must start opaque().
+ */
 #define SHARED_LOOP_BODY(name, ...) \
     __attribute__((noinline, section("-/" #name))) long name(__VA_ARGS__)
 #define LOOP_BODY(...) static SHARED_LOOP_BODY(__VA_ARGS__)
