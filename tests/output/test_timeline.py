@@ -132,6 +132,6 @@ def test_a_wide_description_does_without_arguments(tmp_path):
     source.write_text("".join(f"int f{n}(int a{n}) {{ return a{n}; }}\n" for n in range(101))
                       + "int main(void) { return f0(0) + f1(0); }")
     result = dtracy("--timeline", tmp_path / "t.json", "-c", compile_c(source, "-O0"),
-                    "-qn", "pid$target:a.out:f*:entry, pid$target:a.out:f1:entry {}")
+                    "-qn", "pid$target:a.out:f[0-9]*:entry, pid$target:a.out:f1:entry {}")
     assert "match over 100 probes" in result.stderr
     assert threads_in(tmp_path / "t.json") == [[("f0:entry", {}), ("f1:entry", {"a1": 0})]]
