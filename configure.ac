@@ -16,7 +16,7 @@ AC_ARG_VAR([CLANG], [clang, which compiles the routines that run in the kernel])
 AC_CHECK_PROGS([CLANG], [clang clang-19 clang-16 clang-15 clang-14])
 AS_IF([test -z "$CLANG"], [AC_MSG_ERROR([clang is needed to compile eBPF])])
 
-PKG_CHECK_MODULES([DEPS], [libbpf >= 1.1 json-c libelf libpcre2-8 zlib])
+PKG_CHECK_MODULES([DEPS], [libbpf >= 1.1 json-c libelf libpcre2-8 readline zlib])
 
 AC_CHECK_HEADER([xxhash.h], [], [AC_MSG_ERROR([xxhash.h is needed])])
 

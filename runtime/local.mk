@@ -1,4 +1,4 @@
-libdtracy_a_SOURCES += runtime/thread.c runtime/thread.h runtime/wire.h
+libdtracy_a_SOURCES += runtime/progress.c runtime/progress.h runtime/thread.c runtime/thread.h runtime/wire.h
 libdtracy_a_SOURCES += runtime/paths.c runtime/paths.h
 
 AM_CPPFLAGS += -DPREFIX='"$(prefix)"' -DBINDIR='"$(bindir)"' -DPKGDATADIR='"$(pkgdatadir)"' \
@@ -13,5 +13,6 @@ include runtime/generate/local.mk
 include runtime/jvm/local.mk
 include runtime/output/local.mk
 include runtime/session/local.mk
+include runtime/shell/local.mk
 include runtime/symbols/local.mk
 include runtime/target/local.mk

@@ -8,6 +8,7 @@
 enum {
     FLAG_HELP = 256,
     FLAG_FOLLOW,
+    FLAG_SHELL,
     FLAG_TOOL,
     FLAG_IGNORED,
     FLAG_MATCH,
@@ -35,6 +36,7 @@ static const struct flag flags[] = {
     {'P', NULL, "CLAUSES", "the same, by provider", NULL},
     {'i', NULL, "CLAUSE", "the same, by the id that -l shows", NULL},
     {'s', NULL, "FILE", "trace the probes of a script; - is standard input", NULL},
+    {FLAG_SHELL, "shell", NULL, "type clauses at a prompt, and run them one by one", NULL},
     {FLAG_TOOL, "tool", "NAME", "run a script of the toolkit; with no name, list them", NULL},
     {'c', NULL, "COMMAND", "run a command as $target, and stop when it ends", NULL},
     {'p', NULL, "PID", "take a running process as $target, and stop when it ends", NULL},
@@ -214,6 +216,9 @@ static bool apply_flag(struct arguments *arguments, int key, const char *value, 
     case 'k':
     case FLAG_IGNORED:
         break;
+    case FLAG_SHELL:
+        arguments->mode = MODE_SHELL;
+        break;
     case 'V':
         arguments->mode = MODE_VERSION;
         break;
@@ -310,6 +315,8 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv, struct 
         return false;
     if (!arguments->inputs.count && arguments->mode < MODE_LIST)
         return fail(error, "nothing to trace: give a script with -s, or clauses with -n");
+    if (arguments->inputs.count && arguments->mode == MODE_SHELL)
+        return fail(error, "--shell takes its clauses from the prompt; -L gives it declarations");
     if (!arguments->inputs.count)
         VECTOR_PUSH_IN(arena, &arguments->inputs, {'n', ":::"});
 
@@ -322,5 +329,21 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv, struct 
                    first->flag == 's' ? arena_strdup(arena, first->text) : argv[0]);
     for (size_t i = (size_t)optind; i < words.count; i++)
         VECTOR_PUSH_IN(arena, &arguments->macros, words.items[i]);
+    if (arguments->mode == MODE_SHELL) {
+        arguments->inputs.count = 0;
+        arguments->options.empty = arguments->options.argref = true;
+    }
     return tools_check(arguments, error);
+}
+
+struct arguments arguments_for_text(const struct arguments *arguments, const char *text)
+{
+    struct arguments copy = *arguments;
+    copy.arena = (struct arena){0};
+    copy.inputs = (flagged_list){0};
+    VECTOR_EACH (input, &arguments->inputs)
+        VECTOR_PUSH_IN(&copy.arena, &copy.inputs, *input);
+    if (text)
+        VECTOR_PUSH_IN(&copy.arena, &copy.inputs, {'n', text});
+    return copy;
 }

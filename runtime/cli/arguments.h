@@ -18,6 +18,7 @@ enum mode {
     MODE_TRACE,
     MODE_COMPILE,
     MODE_LIST,
+    MODE_SHELL, /* also of a statement that was typed there */
     MODE_HEADER,
     MODE_OBJECT,
     MODE_TOOLS,
@@ -51,4 +52,6 @@ struct arguments {
 
 /* A failure is a usage error. Free the arena either way. */
 bool arguments_parse(struct arguments *arguments, int argc, char **argv, struct error *error);
+/* A copy with an arena of its own, and with the text, unless NULL, as one more -n. */
+struct arguments arguments_for_text(const struct arguments *arguments, const char *text);
 void arguments_print_help(FILE *out);

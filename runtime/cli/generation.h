@@ -1,4 +1,5 @@
-/* -h and -G. They need no privilege, and touch the output only once the input is known to be good. */
+/* -h and -G. They need no privilege, and touch the output only once the input is known to be good.
+ */
 #pragma once
 
 #include "runtime/cli/arguments.h"

@@ -117,6 +117,7 @@ void script_free(struct script *script)
     if (!script)
         return;
     agents_free(script->agents);
+    progress_stop(&script->progress);
     VECTOR_EACH (target, &script->targets)
         target_free(*target);
     if (script->has_leftovers)

@@ -6,6 +6,7 @@
 #include "providers/catalog.h"
 #include "providers/kernel_types.h"
 #include "runtime/output/outputs.h"
+#include "runtime/progress.h"
 #include "runtime/target/process.h"
 #include "runtime/target/target.h"
 
@@ -22,8 +23,10 @@ struct script {
     struct outputs outputs;
     struct filter *methods; /* from --methods, with its text in `spec`; or NULL */
     struct agents *agents;  /* that apply it in JVMs; or NULL */
-    bool lacks_probes;      /* it has failed for a description that matches nothing */
-    bool has_leftovers;     /* a command may write maps in /tmp for us */
+    struct progress progress;
+    bool keeps_commands; /* they outlive exit() and Ctrl-C */
+    bool lacks_probes;   /* it has failed for a description that matches nothing */
+    bool has_leftovers;  /* a command may write maps in /tmp for us */
 
     /* What the descriptions reach; known after script_survey(). */
     pid_list pids;              /* the processes that they single out */

@@ -300,7 +300,7 @@ static bool trace(struct session *session, int output_fd, struct signals *signal
         guardian_dismiss(&session->guardian);
     bool is_finished = finish_tracing(session, signals, error);
     VECTOR_EACH (target, &script->targets)
-        if (ends_commands)
+        if (ends_commands && !script->keeps_commands)
             target_end_command(*target);
     if (!is_finished)
         return false;

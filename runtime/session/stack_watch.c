@@ -63,6 +63,7 @@ static bool watch_process(struct stack_watch *watch, pid_t pid, struct error *er
     module_list modules = {0};
     struct error ignored;
     script_read_modules(watch->script, pid, &modules, &ignored);
+    progress_say(&watch->script->progress, "reading the unwind tables of process %d", pid);
     bool is_waiting = script_is_waiting(watch->script, pid);
     bool is_watched = true;
     VECTOR_EACH (module, &modules) {

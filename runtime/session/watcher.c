@@ -23,9 +23,13 @@ static void report_refusals(struct watcher *watcher)
 
 static bool match_modules(struct watcher *watcher, const module_list *modules, struct error *error)
 {
-    VECTOR_EACH (module, modules)
+    VECTOR_EACH (module, modules) {
+        progress_say(&watcher->script->progress, "finding probes in %s (%td of %zu)",
+                     object_name(module->object), module - modules->items + 1, modules->count);
         if (!matcher_match_module(watcher->matcher, module, &watcher->bindings, error))
             return false;
+    }
+    progress_say(&watcher->script->progress, "attaching to %zu places", watcher->bindings.count);
     report_refusals(watcher);
     return true;
 }

@@ -1,0 +1,11 @@
+/* Reads statements from the terminal, with editing, history and completion. */
+#pragma once
+
+#include "runtime/cli/arguments.h"
+
+/* Completion looks at the targets that the arguments have at the time. There is one prompt. */
+void prompt_open(const struct arguments *arguments);
+void prompt_close(void);
+
+/* A whole statement for the caller to free, "" after Ctrl-C, or NULL at the end of the input. */
+char *prompt_read(bool (*is_command)(const char *line));
