@@ -117,7 +117,7 @@ static bool add_uprobe_events(struct links *links, int program, int type,
             .uprobe_path = (uintptr_t)batch->path,
             .probe_offset = batch->offsets[i],
         };
-        if (!link_uprobe(&use, &attributes, batch->cookies[i]))
+        if (!link_uprobe(&use, &attributes, batch->cookies ? batch->cookies[i] : 0))
             return false;
     }
     return true;

@@ -95,10 +95,6 @@ static void spread(struct watcher *watcher, pid_t pid)
         return;
     if (links_filter_exactly(links))
         watcher->has_failed = !links_spread(links, pid, &watcher->failure);
-    else
-        script_warn_once(watcher->script,
-                         "a process has lost its first thread, and on this kernel its probes too; "
-                         "--follow would keep them");
 }
 
 /* The process may have ended. A library may come while its loader is not watched yet. */

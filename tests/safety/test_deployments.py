@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import DTRACY, compile_c, dtracy, run, start, start_dtracy, wait_until
+from harness import DTRACY, compile_c, dtracy, kernel_offers, run, start, start_dtracy, wait_until
 from harness.processes import TRACING
 from safety.residents import (COUNT, FIXTURES, Resident, children_of, code_of, install,
                               start_resident, status_of)
@@ -102,13 +102,20 @@ def test_a_target_of_another_user(public):
     resident.check_unharmed()
 
 
+def check_counts(result, rows, loses_first_thread):
+    if loses_first_thread and not kernel_offers("uprobe-multi"):
+        assert "its probes end with it; --follow keeps them" in result.stderr
+    else:
+        assert result.rows == rows
+
+
 @pytest.mark.parametrize("letter", ["x", "t"], ids=["first thread", "other thread"])
 def test_exec_in_the_target(tmp_path, letter):
     resident = start_resident(tmp_path)
     tracer = start_dtracy("-Zn", COUNT, "-p", resident.pid)
     resident.process.send(f"fl{letter}fl{letter}fl")
     resident.process.wait()
-    assert tracer.wait().rows == [["300"], ["3"]]
+    check_counts(tracer.wait(), [["300"], ["3"]], loses_first_thread=letter == "t")
 
 
 @pytest.mark.parametrize("ends_first", [True, False])
@@ -120,7 +127,7 @@ def test_a_target_whose_first_thread_ends(tmp_path, ends_first):
     tracer = tracer or start_dtracy("-Zn", COUNT, "-p", resident.pid)
     resident.process.send("flf")
     resident.process.wait()
-    assert tracer.wait().rows == [["200"], ["1"]]
+    check_counts(tracer.wait(), [["200"], ["1"]], loses_first_thread=not ends_first)
 
 
 def test_a_library_that_is_overwritten_in_place(tmp_path):
