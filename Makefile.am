@@ -9,8 +9,19 @@ LDADD = libdtracy.a $(DEPS_LIBS)
 bin_PROGRAMS =
 check_PROGRAMS =
 CLEANFILES =
-EXTRA_DIST =
+EXTRA_DIST = bootstrap .checkstyle.xml .ci .clang-format .clang-tidy
 
+# Takes a template, and more of sed's expressions.
+fill_in = sed -e 's|[@]VERSION@|$(VERSION)|g' -e 's|[@]docdir@|$(docdir)|g' \
+	-e 's|[@]pkgdatadir@|$(pkgdatadir)|g' -e 's|[@]pkglibexecdir@|$(pkglibexecdir)|g' \
+	-e 's|[@]pkgsysconfdir@|$(sysconfdir)/$(PACKAGE)|g' -e 's|[@]bindir@|$(bindir)|g'
+
+# A folder that is shipped whole also holds what was built in it.
+dist-hook:
+	find $(distdir) \( -name '*.o' -o -name '*.bpf.d' -o -name '*_test' -o -name __pycache__ \) \
+		-prune -exec rm -rf {} +
+
+include doc/local.mk
 include lang/local.mk
 include libexec/filter/local.mk
 include libexec/probes/local.mk
@@ -21,6 +32,7 @@ include libexec/ruby/local.mk
 include providers/local.mk
 include providers/runtimes/local.mk
 include runtime/local.mk
+include scripts/debian/local.mk
 include scripts/local.mk
 include scripts/metrics/local.mk
 include tests/local.mk

@@ -12,6 +12,7 @@ AM_PROG_AR
 AC_PROG_RANLIB
 
 AC_ARG_VAR([WERROR], [-Werror, to make warnings errors])
+AC_ARG_VAR([TEST_ARGUMENTS], [the tests that make check runs; by default, all])
 AC_ARG_VAR([CLANG], [clang, which compiles the routines that run in the kernel])
 AC_CHECK_PROGS([CLANG], [clang clang-19 clang-16 clang-15 clang-14])
 AS_IF([test -z "$CLANG"], [AC_MSG_ERROR([clang is needed to compile eBPF])])

@@ -1,5 +1,13 @@
+EXTRA_DIST += tests
+
 check-local:
-	BUILD=$(abs_builddir) $(srcdir)/tests/run
+	BUILD=$(abs_builddir) $(srcdir)/tests/run $(TEST_ARGUMENTS)
+
+installcheck-local:
+	$(srcdir)/tests/acceptance/try-installed '$(bindir)/dtracy'
+
+# distcheck traces with the build and with the installation, and leaves the other tests to `check`.
+AM_DISTCHECK_CONFIGURE_FLAGS = TEST_ARGUMENTS=README.md
 
 # The runner asks for each C test by name, so there is no list of them.
 tests/%_test: tests/%_test.c libdtracy.a $(wildcard $(srcdir)/tests/*/*.h)

@@ -8,3 +8,16 @@ libdtracy_a_SOURCES += \
 
 bin_PROGRAMS += dtracy
 dtracy_SOURCES = runtime/cli/main.c
+
+nodist_man_MANS = runtime/cli/dtracy.1
+EXTRA_DIST += runtime/cli/dtracy.1.in runtime/cli/write-man-page
+CLEANFILES += $(nodist_man_MANS)
+
+runtime/cli/dtracy.1: runtime/cli/dtracy.1.in runtime/cli/write-man-page dtracy$(EXEEXT) \
+		$(dist_scripts_DATA)
+	$(AM_V_GEN)$(fill_in) $< | $(srcdir)/runtime/cli/write-man-page ./dtracy >$@.new && mv $@.new $@
+
+bashcompletiondir = $(datadir)/bash-completion/completions
+dist_bashcompletion_DATA = runtime/cli/completion/dtracy
+zshcompletiondir = $(datadir)/zsh/site-functions
+dist_zshcompletion_DATA = runtime/cli/completion/_dtracy

@@ -8,5 +8,4 @@ EXTRA_DIST += $(metrics_unit).in
 CLEANFILES += $(metrics_unit)
 
 $(metrics_unit): $(metrics_unit).in Makefile
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|[@]bindir@|$(bindir)|g' \
-		-e 's|[@]pkgsysconfdir@|$(sysconfdir)/$(PACKAGE)|g' $< >$@
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(fill_in) $< >$@

@@ -5,7 +5,12 @@ import shutil
 
 import pytest
 
-from harness import FIXTURES, TOP, compile_java, dtracy, run
+from harness import TOP, compile_java, dtracy, run
+
+
+def files_in(folder):
+    return {str(path.relative_to(folder)) for path in folder.rglob("*")
+            if path.is_file() and path.suffix != ".pyc" and not path.name.endswith("~")}
 
 
 @pytest.mark.timeout(400)
@@ -15,21 +20,17 @@ def test_the_installed_command_needs_no_checkout(tmp_path):
     shutil.copytree(TOP, sources, ignore=lambda folder, names: [
         name for name in names
         if folder == str(TOP) and (name in generated or name.startswith("build"))])
+    files = files_in(sources)
     run("autoreconf", "-i", cwd=sources)
     run("./configure", f"--prefix={prefix}", "CFLAGS=-O0", cwd=sources)
     run("make", f"-j{os.cpu_count()}", "install", cwd=sources, timeout=300)
+    run("make", "distdir", "distdir=../shipped", cwd=sources)
+    assert files - files_in(tmp_path / "shipped") <= {".gitignore"}, "make dist lacks these"
     shutil.rmtree(sources)
+    shutil.rmtree(tmp_path / "shipped")
 
-    script = tmp_path / "calls.d"
-    body = (FIXTURES / "methods_and_syscalls.d").read_text().partition("\n")[2]
-    script.write_text(f"#!{prefix}/bin/dtracy -Zs\n{body}")
-    script.chmod(0o755)
-    command = f"java -XX:+ExtendedDTraceProbes -cp {compile_java('Workers.java')} Workers 4 100"
-    rows = run(script, "-c", command, cwd=tmp_path).rows
-    assert ["method", "Workers$Left.step", "800"] in [row[1:] for row in rows]
+    run(TOP / "tests/acceptance/try-installed", prefix / "bin/dtracy")
     assert run(prefix / "bin/dtracy", "--tool").stdout == dtracy("--tool").stdout
-    rows = run(prefix / "bin/dtracy", "--tool", "calltime", "-c", command, 0, cwd=tmp_path).rows
-    assert ["800", "Workers$Left:step"] in [row[3:] for row in rows]
 
     flags = run("pkg-config", "--cflags", "--libs", "dtracy-probes",
                 env={"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig"}).stdout.split()
