@@ -11,7 +11,7 @@ from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
-from harness import compile_c, dtracy
+from harness import compile_c, dtracy, wait_until
 from harness.texts import AWKWARD, awkward_texts, firing
 
 KITCHEN = Path(__file__).parent / "fixtures/kitchen.c"
@@ -124,3 +124,11 @@ def test_zoom_and_search_in_a_browser(tmp_path, browser):
     assert browser.execute_script("return window.ran") is None
     assert browser.execute_script("return performance.getEntriesByType('resource')") == []
     assert browser.get_log("browser") == []
+
+    cook("kitchen$target:::taste { @[ustack(), ustack(), ustack(), ustack()] = count(); }",
+         "--flame", tmp_path / "tall.svg")
+    browser.set_window_size(1200, 400)
+    browser.get((tmp_path / "tall.svg").as_uri())
+    top = "return document.getElementById('search').getBoundingClientRect().top"
+    wait_until(lambda: browser.execute_script("return scrollY") > 0
+               and browser.execute_script(top) >= 0, "the root and the header to be in sight", 20)

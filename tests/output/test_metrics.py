@@ -35,7 +35,8 @@ def test_kinds_names_and_both_formats():
     tracer, port = serve("""BEGIN {
         self->job = "x"; this->path = "/a";
         @calls[execname, strlen(this->path), this->path, self->job, 1 + 1] = count();
-        @bytes_total = sum(5); @bytes = sum(6); @open = sum(2); @open = sum(-1); @owed = sum(0 - pid);
+        @bytes_total = sum(5); @bytes = sum(6); @open = sum(2); @open = sum(-1);
+        @owed = sum(0 - pid);
         @least = min(-4); @mean = avg(2); @mean = avg(5);
         @sizes = lquantize(3, 0, 20, 10); @sizes = lquantize(25, 0, 20, 10);
         @weighted = lquantize(-9, -5, 0, 5, 3);

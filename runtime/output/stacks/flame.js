@@ -27,7 +27,10 @@ function addControl(parent, tag, properties) {
 const strip = document.createElementNS("http://www.w3.org/2000/svg", "foreignObject");
 strip.setAttribute("width", "100%");
 strip.setAttribute("height", "36");
-document.documentElement.appendChild(strip);
+// The header goes above the frames, and stays in sight while a tall graph scrolls.
+const header = document.documentElement.appendChild(byId("header"));
+header.appendChild(strip);
+window.addEventListener("scroll", () => header.setAttribute("transform", `translate(0,${scrollY})`));
 const controls = addControl(strip, "div", { id: "controls" });
 const matched = addControl(controls, "output", { id: "matched" });
 const field = addControl(controls, "input", { id: "search", placeholder: "Search (regex)" });
@@ -105,3 +108,4 @@ window.addEventListener("keydown", (event) => {
 details.textContent = hint;
 document.documentElement.setAttribute("width", "100%");
 zoom(everything);
+window.addEventListener("load", () => window.scrollTo(0, document.documentElement.scrollHeight));

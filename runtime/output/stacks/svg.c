@@ -165,8 +165,9 @@ static void put_header(struct writer *out, const char *title, size_t height)
                "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
                "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\">\n"
                "<style>\n%s</style>\n<rect id=\"page\" width=\"100%%\" height=\"100%%\"/>\n"
+               "<g id=\"header\"><rect width=\"100%%\" height=\"%d\"/>\n"
                "<text id=\"heading\" x=\"%d\" y=\"26\">",
-               WIDTH, height, flame_style, MARGIN);
+               WIDTH, height, flame_style, HEADER_HEIGHT - 2, MARGIN);
     put_markup_text(out, writer_text(&printable));
     put_printf(out, "</text>\n<text id=\"details\" x=\"%d\" y=\"52\">", MARGIN);
     writer_free(&printable);
@@ -183,7 +184,7 @@ void put_flame_graphs(struct writer *out, const char *title, const struct stacks
         put_text(out, "No stacks were traced.");
     else if (left_out)
         put_printf(out, "The %zu narrowest frames are not drawn.", left_out);
-    put_printf(out, "</text>\n<svg id=\"frames\" x=\"1%%\" y=\"%d\" width=\"98%%\">\n",
+    put_printf(out, "</text></g>\n<svg id=\"frames\" x=\"1%%\" y=\"%d\" width=\"98%%\">\n",
                HEADER_HEIGHT);
     visit_boxes(&drawing, graphs, draw_box);
     put_printf(out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_script);
