@@ -36,8 +36,9 @@ static inline void count_collection(void *rig)
 
 static inline void rig_init(struct rig *rig)
 {
-    *rig = (struct rig){.host = {rig, count_collection, count_stop, NULL},
-                        .fd = memfd_create("output", 0)};
+    *rig = (struct rig){
+        .host = {.context = rig, .collect_tallies = count_collection, .stop = count_stop},
+        .fd = memfd_create("output", 0)};
     options_init(&rig->program.options);
     rig->program.options.quiet = true;
 }
