@@ -269,12 +269,6 @@ static bool fire(int program, struct error *error)
            kernel_refused(error, "run an eBPF program");
 }
 
-bool engine_run_routine(struct engine *engine, const char *name, struct error *error)
-{
-    int program = engine_load_routine(engine, name, SITE_TICK, error);
-    return program >= 0 && fire(program, error);
-}
-
 bool engine_begin(struct engine *engine, struct error *error)
 {
     return fire(engine->begin, error);

@@ -45,7 +45,5 @@ int engine_load_routine(struct engine *engine, const char *name, enum site_kind 
                         struct error *error);
 bool engine_attach_routine(struct engine *engine, const char *name, const char *tracepoint,
                            struct error *error);
-/* Once, in the calling thread. */
-bool engine_run_routine(struct engine *engine, const char *name, struct error *error);
 struct maps *engine_maps(const struct engine *engine);
 struct links *engine_links(struct engine *engine);

@@ -3,9 +3,12 @@
 #include "providers/x86/calls.h"
 #include "runtime/thread.h"
 
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <link.h>
 #include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -28,6 +31,10 @@ struct hold {
     struct ring_buffer *requests;
     VECTOR(struct watch) watches;
     unsigned served;
+
+    struct worker sentinel;
+    int note_tracer; /* a program, for the sentinel to run */
+    sem_t has_sentinel;
 };
 
 static pthread_mutex_t *tracer_lock(const struct hold *hold)
@@ -47,37 +54,69 @@ static int serve_request(void *context, void *data, size_t size UNUSED)
     return ++hold->served % MOST_SERVED_AT_ONCE ? 0 : -1;
 }
 
+/*
+ * Held threads watch this one, which dies or stops as soon as the process is told to. The thread
+ * that answers may not: the kernel can make it wait for those very threads when attaching fails.
+ */
+static void *stand_sentinel(void *context)
+{
+    struct hold *hold = context;
+    bpf_prog_test_run_opts(hold->note_tracer, NULL);
+    lock_robustly(tracer_lock(hold));
+    sem_post(&hold->has_sentinel);
+    while (worker_sleep(&hold->sentinel, -1, 3600 * SECOND))
+        continue;
+    pthread_mutex_unlock(tracer_lock(hold));
+    return NULL;
+}
+
+static bool start_sentinel(struct hold *hold, struct error *error)
+{
+    hold->note_tracer = engine_load_routine(hold->engine, "note_tracer", SITE_TICK, error);
+    sem_init(&hold->has_sentinel, false, 0);
+    /* The session will want the signals that end it for itself. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    bool is_started =
+        hold->note_tracer >= 0 && worker_start(&hold->sentinel, stand_sentinel, hold, error);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    while (is_started && sem_wait(&hold->has_sentinel) != 0)
+        continue;
+    return is_started;
+}
+
 struct hold *hold_new(struct engine *engine, int64_t held_pid, request_handler *on_request,
                       void *context, struct error *error)
 {
     struct maps *maps = engine_maps(engine);
     maps->control->held_pid = (int32_t)held_pid;
     int program = engine_load_routine(engine, "on_loader_event", SITE_INSTRUCTION, error);
-    if (program < 0 || !engine_run_routine(engine, "note_tracer", error) ||
-        !engine_attach_routine(engine, "on_exec", "sched_process_exec", error))
+    if (program < 0 || !engine_attach_routine(engine, "on_exec", "sched_process_exec", error))
         return NULL;
     if (!links_filter_exactly(engine_links(engine)) &&
         !engine_attach_routine(engine, "on_thread_exit", "sched_process_exit", error))
         return NULL;
     struct hold *hold = allocated(calloc(1, sizeof *hold));
-    *hold = (struct hold){engine, maps->control, on_request, context, program, NULL, {0}, 0};
+    *hold = (struct hold){.engine = engine,
+                          .control = maps->control,
+                          .on_request = on_request,
+                          .context = context,
+                          .program = program};
     hold->requests = ring_buffer__new(maps->fds[MAP_requests], serve_request, hold, NULL);
-    if (!hold->requests) {
-        fail_errno(error, "cannot listen to the dynamic loader");
-        free(hold);
-        return NULL;
-    }
-
-    lock_robustly(tracer_lock(hold));
     hold->control->tracer_pid = (uint32_t)getpid();
-    return hold;
+    if (hold->requests ? start_sentinel(hold, error)
+                       : fail_errno(error, "cannot listen to the dynamic loader"))
+        return hold;
+    hold_free(hold);
+    return NULL;
 }
 
 void hold_free(struct hold *hold)
 {
     if (!hold)
         return;
-    pthread_mutex_unlock(tracer_lock(hold));
+    worker_stop(&hold->sentinel);
     ring_buffer__free(hold->requests);
     VECTOR_FREE(&hold->watches);
     free(hold);

@@ -195,13 +195,16 @@ bool links_spread(struct links *links, pid_t pid, struct error *error)
     bool is_spread = true;
     for (size_t i = 0; is_spread && i < links->all.count; i++) {
         struct link link = links->all.items[i];
-        if (link.pid != pid)
+        if (!link.places || link.pid != pid)
             continue;
         links->all.items[i].pid = 0;
         if (idle < 0)
             idle = kernel_load_empty_program(BPF_PROG_TYPE_KPROBE, ATTACH_UPROBE_MULTI, 0);
-        struct uprobe_batch batch = {
-            .offsets = link.places, .semaphores = link.places + link.count, .count = link.count};
+        /* The idle program reads no cookies, so any will do. */
+        struct uprobe_batch batch = {.offsets = link.places,
+                                     .cookies = link.places,
+                                     .semaphores = link.places + link.count,
+                                     .count = link.count};
         is_spread = idle < 0 ? kernel_refused(error, "load an eBPF program")
                              : links_add_uprobes(links, idle, link.object, batch, error);
     }

@@ -46,8 +46,8 @@ bool links_add_uprobes(struct links *links, int program, const struct object *ob
                        struct uprobe_batch batch, struct error *error);
 /*
  * The kernel puts a process's probes into the memory of its first thread, and so nowhere once that
- * has ended. This has them put into all processes, where they still serve the one. Only kernels for
- * which links_filter_exactly() holds can do it.
+ * has ended. This has them put into all processes, where they still serve the one. It does nothing
+ * unless links_filter_exactly() holds.
  */
 bool links_spread(struct links *links, pid_t pid, struct error *error);
 bool links_add_tracepoint(struct links *links, int program, const char *event, struct error *error);

@@ -106,7 +106,7 @@ struct control {
 
     /* See hold.h. */
     _Alignas(CACHE_LINE) uint64_t tracer_lock[8]; /* a robust mutex; its first word is the futex */
-    uint64_t tracer_state; /* the kernel's address of the state of the thread that answers */
+    uint64_t tracer_state; /* the kernel's address of the state of that mutex's owner */
     uint32_t tracer_pid;
     uint32_t hold_ticket;
     uint32_t holds_missed;

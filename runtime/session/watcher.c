@@ -90,10 +90,7 @@ static void attach_late(struct watcher *watcher, module_list *modules)
 static void spread(struct watcher *watcher, pid_t pid)
 {
     struct links *links = engine_links(watcher->engine);
-    if (watcher->has_failed || !pid_list_has(&watcher->script->pids, pid) ||
-        script_followed(watcher->script) == pid)
-        return;
-    if (links_filter_exactly(links))
+    if (!watcher->has_failed)
         watcher->has_failed = !links_spread(links, pid, &watcher->failure);
 }
 
