@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
-from harness import start, start_dtracy, wait_until
-from safety.residents import COUNT, start_resident, status_of
+from harness import dtracy, start, start_dtracy, wait_until
+from safety.residents import COUNT, install, start_resident, status_of
 
 
 def start_gdb(resident, *commands):
@@ -42,6 +42,15 @@ def test_a_debugger_or_strace(tmp_path, start_other, first_to_come, first_to_lea
     assert "plugin.so" in seen.stdout + seen.stderr
     assert "SIGTRAP" not in seen.stdout + seen.stderr
     resident.check_unharmed()
+
+
+@pytest.mark.parametrize("launcher", ["gdb -nx -batch --readnever -ex run --args",
+                                      "strace -f -o /dev/null"])
+def test_a_program_that_a_debugger_or_strace_starts(tmp_path, launcher):
+    program, plugin = install(tmp_path)
+    result = dtracy("-qZ", "--follow", "-n", COUNT, "-c", f"{launcher} {program} {plugin}",
+                    stdin="flfl")
+    assert result.rows[-2:] == [["200"], ["2"]]
 
 
 def test_a_debuggers_breakpoint_in_a_probed_function(tmp_path):

@@ -121,13 +121,15 @@ def test_exec_in_the_target(tmp_path, letter):
 @pytest.mark.parametrize("ends_first", [True, False])
 def test_a_target_whose_first_thread_ends(tmp_path, ends_first):
     resident = start_resident(tmp_path)
-    tracer = None if ends_first else start_dtracy("-Zn", COUNT, "-p", resident.pid)
-    resident.process.send("e")
+    arguments = ["-Zn", COUNT, "-p", resident.pid]
+    tracer = None if ends_first else start_dtracy(*arguments)
+    resident.process.send("le")
     wait_until(lambda: status_of(resident.pid, "State") == "Z", "the first thread's end")
-    tracer = tracer or start_dtracy("-Zn", COUNT, "-p", resident.pid)
+    tracer = tracer or start_dtracy(*arguments)
     resident.process.send("flf")
     resident.process.wait()
-    check_counts(tracer.wait(), [["200"], ["1"]], loses_first_thread=not ends_first)
+    check_counts(tracer.wait(), [["200"], ["1" if ends_first else "2"]],
+                 loses_first_thread=not ends_first)
 
 
 def test_a_library_that_is_overwritten_in_place(tmp_path):
@@ -137,6 +139,9 @@ def test_a_library_that_is_overwritten_in_place(tmp_path):
     tracer = start_dtracy("-Zn", "plugin$target:::start { @ = count(); }", "-p", resident.pid)
     resident.do("l")
     shutil.copyfile(other, tmp_path / "plugin.so")
+    if not kernel_offers("uprobe-multi"):
+        tracer.wait_for("was overwritten")
+        return
     resident.do("llk")
     [((_, offset), code)] = (item for item in code_of(resident.pid).items()
                              if item[0][0].endswith("plugin.so"))

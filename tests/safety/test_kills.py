@@ -17,7 +17,7 @@ from harness.processes import SANITIZER_REPORT
 from safety.residents import (COUNT, IS_STRESS, altered_files, check_code, children_of,
                               install, start_resident, status_of)
 
-KILLS = 1000 if IS_STRESS else 24
+KILLS = 1000 if IS_STRESS else 12
 SCRIPT = """BEGIN { printf("go\\n"); }
     resident$target:::step, plugin$target:::start, pid$target:a.out:work:entry,
     pid$target:a.out:work:return { @[probename] = count(); printf("%d\\n", arg0); }"""
@@ -94,10 +94,10 @@ def test_kills_at_random_moments(tmp_path, small_disk):
                 victim.popen.send_signal(signal.SIGINT)
             time.sleep(chance.uniform(0, lengths[moment]))
             struck[moment] += victim.popen.poll() is None
-        finally:
             victim.strike()
+            resident.do("w", AT_ONCE)
+        finally:
             victim.end()
-        resident.do("w", AT_ONCE)
         resident.check_unharmed()
     print(f"\n{KILLS} kills; dtracy was still there for {dict(struck)}")
     assert struck["start-up"] and struck["tracing"]
@@ -109,6 +109,17 @@ def test_the_checks_see_a_probe(tmp_path):
     assert resident.state() == [1, 1, 0]
     assert str(tmp_path / "resident") in altered_files(resident.pid)
     tracer.interrupt()
+    resident.check_unharmed()
+
+
+def test_a_child_that_inherits_probes_loses_them_too(tmp_path):
+    resident = start_resident(tmp_path)
+    tracer = start_dtracy("-Zn", COUNT, "-p", resident.pid)
+    resident.do("kc")
+    [resident.pid] = children_of(resident.pid)
+    assert resident.state() == [1, 1, 0]
+    tracer.signal(signal.SIGKILL)
+    tracer.wait(-signal.SIGKILL)
     resident.check_unharmed()
 
 

@@ -1,0 +1,1 @@
+"""The promises of doc/safety.md."""
