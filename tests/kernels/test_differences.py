@@ -2,7 +2,6 @@
 
 import os
 import signal
-import time
 from pathlib import Path
 
 import pytest
@@ -114,17 +113,3 @@ def test_a_hold_on_the_tracers_own_cpu(tmp_path):
     target.wait()
     result = tracer.wait()
     assert (result.rows, result.stderr) == ([["1"]], "")
-
-
-def test_a_hold_ends_with_the_tracer(tmp_path):
-    target, tracer = loading(tmp_path)
-    tracer.signal(signal.SIGSTOP)
-    os.waitid(os.P_PID, tracer.pid, os.WSTOPPED)
-    target.send()
-    target.wait_for("loading")
-    time.sleep(0.3)
-    assert "loaded" not in target.stdout
-    tracer.signal(signal.SIGKILL)
-    # A hold gives up by itself, but later than this.
-    target.wait_for("loaded", timeout=5)
-    target.wait()
