@@ -110,8 +110,8 @@ static void *spawn_and_wait(void *context)
     return NULL;
 }
 
-bool command_run(const struct format *format, const struct value *values, size_t count,
-                 int output_fd, struct error *error)
+bool system_command_run(const struct format *format, const struct value *values, size_t count,
+                        int output_fd, struct error *error)
 {
     static const char *const fixed[FIXED_ARGUMENTS] = {"sh", "-c", "", "sh"};
     struct command command = {.body.guard = pass_as_argument, .output_fd = output_fd};

@@ -4,5 +4,5 @@
 #include "runtime/output/value.h"
 
 /* Waits for the command. Its standard output is `output_fd`. */
-bool command_run(const struct format *format, const struct value *values, size_t count,
-                 int output_fd, struct error *error);
+bool system_command_run(const struct format *format, const struct value *values, size_t count,
+                        int output_fd, struct error *error);

@@ -196,8 +196,8 @@ static bool act(struct consumer *consumer, const struct step *step, struct error
         break;
     case ACTION_SYSTEM:
         writer_flush(&consumer->destination.out);
-        return command_run(action->format, step->values, action->fields.count,
-                           destination_for_command(&consumer->destination), error);
+        return system_command_run(action->format, step->values, action->fields.count,
+                                  destination_for_command(&consumer->destination), error);
     case ACTION_FREOPEN:
         return reopen(consumer, step, error);
     case ACTION_FTRUNCATE:
