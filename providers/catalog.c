@@ -30,7 +30,7 @@ struct catalog *catalog_new(const struct program *program)
     struct catalog *catalog = allocated(calloc(1, sizeof *catalog));
     for (size_t at = 0; at < PROVIDER_COUNT; at++)
         catalog->contexts[at] = (struct provider_context){&catalog->arena, program, NULL};
-    catalog->last_id = PROBE_ID_ERROR;
+    catalog->last_id = PROBE_ID_FIRST_FREE - 1;
     return catalog;
 }
 

@@ -121,10 +121,15 @@ struct site_needs {
     bool exact_place;   /* they read registers */
 };
 
+/* Those below PROBE_ID_FIRST_FREE are the same in every run, whatever the script names. */
 enum {
     PROBE_ID_BEGIN = 1,
     PROBE_ID_END,
     PROBE_ID_ERROR,
+    PROBE_ID_FIRST_TIMER,
+    PROBE_ID_FIRST_SYSCALL = 100,
+    PROBE_ID_FIRST_EVENT = 1900,
+    PROBE_ID_FIRST_FREE = 2000,
 };
 
 /* A probe in an object is the same probe in every process. It never moves or changes its names. */

@@ -24,7 +24,9 @@ static const struct event_probe {
 static bool match_events(struct match *match, const char *provider, struct error *error)
 {
     for (const struct event_probe *probe = probes; probe < probes + COUNT_OF(probes); probe++) {
-        struct offer offer = {.parts[PART_NAME] = probe->name, .data = &probe->site};
+        struct offer offer = {.parts[PART_NAME] = probe->name,
+                              .data = &probe->site,
+                              .id = PROBE_ID_FIRST_EVENT + (uint32_t)(probe - probes)};
         if (strcmp(probe->provider, provider) == 0 && match_accepts(match, "", probe->name) &&
             !match_offer(match, &offer, error))
             return false;

@@ -41,7 +41,11 @@ static bool offer_timer(struct match *match, const char *name, struct error *err
     struct error ignored;
     if (!match_accepts(match, "", name) || !read_timer(name, &site, &ignored))
         return true;
-    return match_offer(match, &(struct offer){.parts[PART_NAME] = name}, error);
+    struct offer offer = {.parts[PART_NAME] = name};
+    for (uint32_t at = 0; at < COUNT_OF(listed); at++)
+        if (strcmp(name, listed[at]) == 0)
+            offer.id = PROBE_ID_FIRST_TIMER + at;
+    return match_offer(match, &offer, error);
 }
 
 static bool match_profile(struct match *match, struct error *error)

@@ -98,6 +98,7 @@ static bool offer_call(struct match *match, const struct call *call, struct erro
         struct offer offer = {
             .parts = {[PART_FUNCTION] = call->name, [PART_NAME] = names[at]},
             .data = call,
+            .id = call->number < 0 ? 0 : PROBE_ID_FIRST_SYSCALL + 2 * call->number + (uint32_t)at,
         };
         if (pattern_matches(match->patterns[PART_NAME], names[at]) &&
             !match_offer(match, &offer, error))

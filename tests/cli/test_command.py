@@ -90,6 +90,17 @@ def test_listing():
     assert "args[3]" in dtracy("-lvn", "load$target:::", "-c", compile_c("load.c")).stdout
 
 
+@pytest.mark.parametrize("description", ["syscall::write:return", "tick-100", "proc:::exit"])
+def test_an_id_names_the_same_probe_in_every_run(description):
+    row = dtracy("-ln", description).rows[1]
+    assert dtracy("-li", row[0]).rows[1:] == [row]
+
+
+def test_ids_are_distinct():
+    ids = [row[0] for row in dtracy("-ln", ":::", "-c", compile_c("load.c")).rows]
+    assert len(set(ids)) == len(ids)
+
+
 def test_compiling_runs_nothing(tmp_path):
     result = dtracy("-eSn", HELLO, "-c", f"touch {tmp_path}/ran")
     assert result.stdout == "" and "RECORD PRINTF" in result.stderr
