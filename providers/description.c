@@ -32,7 +32,7 @@ static const struct provider *named_provider(const char *const *patterns)
     const char *pattern = patterns[PART_PROVIDER];
     for (size_t at = 0; at < PROVIDER_COUNT; at++) {
         const struct provider *provider = all_providers[at];
-        if (!*pattern && provider->owns_name && provider->owns_name(patterns[PART_NAME]))
+        if (!*pattern && provider->owns && provider->owns(patterns))
             return provider;
         if (!*pattern && provider->module && strcmp(provider->module, patterns[PART_MODULE]) == 0)
             return provider;

@@ -66,8 +66,8 @@ struct provider {
     /* NULL for no typed arguments. */
     const struct signature *(*signature)(struct provider_context *context,
                                          const struct probe *probe, const void *data);
-    /* Whether a probe's name, with no provider before it, can only mean this provider's. */
-    bool (*owns_name)(const char *name);
+    /* Whether a description that names no provider can only mean this one. */
+    bool (*owns)(const char *const *patterns);
     /* Fills in why nothing matched and returns true, if it knows better than the nearest names. */
     bool (*explain)(struct match *match, struct error *reason);
     void (*free)(struct provider_context *context);

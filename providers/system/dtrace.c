@@ -24,10 +24,10 @@ static bool match_dtrace(struct match *match, struct error *error)
     return true;
 }
 
-static bool owns_name(const char *name)
+static bool owns(const char *const *patterns)
 {
     for (size_t at = 0; at < COUNT_OF(probes); at++)
-        if (strcmp(name, probes[at].name) == 0)
+        if (strcmp(patterns[PART_NAME], probes[at].name) == 0)
             return true;
     return false;
 }
@@ -35,5 +35,5 @@ static bool owns_name(const char *name)
 const struct provider dtrace_provider = {
     .name = "dtrace",
     .match = match_dtrace,
-    .owns_name = owns_name,
+    .owns = owns,
 };

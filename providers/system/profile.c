@@ -68,10 +68,10 @@ static bool find_sites(struct provider_context *context, struct probe *probe,
 }
 
 /* A static probe may well be called tick-done. */
-static bool owns_name(const char *name)
+static bool owns(const char *const *patterns)
 {
     enum site_kind kind;
-    const char *rate = rate_in(name, &kind);
+    const char *rate = rate_in(patterns[PART_NAME], &kind);
     return rate && !isalpha((unsigned char)*rate);
 }
 
@@ -79,13 +79,13 @@ static bool explain(struct match *match, struct error *reason)
 {
     struct site site;
     const char *name = match->patterns[PART_NAME];
-    return pattern_is_literal(name) && owns_name(name) && !read_timer(name, &site, reason);
+    return pattern_is_literal(name) && owns(match->patterns) && !read_timer(name, &site, reason);
 }
 
 const struct provider profile_provider = {
     .name = "profile",
     .match = match_profile,
     .find_sites = find_sites,
-    .owns_name = owns_name,
+    .owns = owns,
     .explain = explain,
 };

@@ -107,15 +107,33 @@ static bool offer_call(struct match *match, const struct call *call, struct erro
     return true;
 }
 
+static const char *without_alias(const char *function)
+{
+    for (size_t at = 0; at < COUNT_OF(aliases); at++)
+        if (strcmp(function, aliases[at].other) == 0)
+            return aliases[at].name;
+    return function;
+}
+
+/* Otherwise `read:entry` would have every process searched, and watched for new libraries. */
+static bool owns(const char *const *patterns)
+{
+    const char *name = patterns[PART_NAME];
+    if (*patterns[PART_MODULE] || (strcmp(name, "entry") != 0 && strcmp(name, "return") != 0))
+        return false;
+    const char *function = without_alias(patterns[PART_FUNCTION]);
+    for (size_t at = 0; at < COUNT_OF(calls); at++)
+        if (strcmp(function, calls[at].name) == 0)
+            return true;
+    return false;
+}
+
 static bool match_syscall(struct match *match, struct error *error)
 {
-    const char *function = match->patterns[PART_FUNCTION];
+    const char *function = without_alias(match->patterns[PART_FUNCTION]);
     for (size_t at = 0; at < COUNT_OF(absent_calls); at++)
         if (strcmp(function, absent_calls[at].name) == 0)
             return offer_call(match, &absent_calls[at], error);
-    for (size_t at = 0; at < COUNT_OF(aliases); at++)
-        if (strcmp(function, aliases[at].other) == 0)
-            function = aliases[at].name;
     for (size_t at = 0; at < COUNT_OF(calls); at++)
         if (pattern_matches(function, calls[at].name) && !offer_call(match, &calls[at], error))
             return false;
@@ -155,4 +173,5 @@ const struct provider syscall_provider = {
     .match = match_syscall,
     .find_sites = find_sites,
     .signature = signature,
+    .owns = owns,
 };

@@ -81,3 +81,10 @@ def test_command_that_cannot_run(tmp_path, text, reason):
     script.write_bytes(text.encode())
     script.chmod(0o755)
     assert reason in dtracy("-qn", "BEGIN {}", "-c", script, status=1).stderr
+
+
+def test_a_call_without_its_provider_leaves_other_processes_alone():
+    tracer = start_dtracy("-n", "getppid:entry /pid == $pid/ {}")
+    opened = "".join(path.read_text() for path in Path(f"/proc/{tracer.pid}/fdinfo").iterdir())
+    tracer.interrupt()
+    assert "raw_tracepoint" in opened and "uprobe" not in opened
