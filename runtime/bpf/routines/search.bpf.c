@@ -193,6 +193,7 @@ ROUTINE(d_strtok, u64 frame, u64 out, u64 string, u64 delimiters, u64 state)
     u64 end = rest + d_strlen(rest);
     u64 token = scan(set.to, rest, end, false);
     u64 token_end = scan(set.to, token, end, true);
-    store_word(at(state), LESSER(token_end + 1, end));
+    /* Unlike libc, DTrace leaves the delimiter for the next call, whose set may lack it. */
+    store_word(at(state), token_end);
     return token == end ? 0 : copy_range(out, token, token_end);
 }
