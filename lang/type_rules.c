@@ -202,7 +202,7 @@ int64_t narrowed(int64_t value, const struct type *type)
  * DTrace gives each bit-field bytes of its own, and scripts see that in the size of a struct that
  * holds nothing else. The answer always covers the bits where C puts them.
  */
-uint64_t reported_size(const struct type *type)
+uint64_t variable_size(const struct type *type)
 {
     type = type_resolve(type);
     if (type->kind != TYPE_STRUCT || type->members.count == 0)

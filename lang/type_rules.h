@@ -43,5 +43,6 @@ bool find_member(const struct type *type, const char *name, struct member *found
 
 /* The value as an integer of the type holds it. */
 int64_t narrowed(int64_t value, const struct type *type);
-/* What sizeof says. */
-uint64_t reported_size(const struct type *type);
+/* What sizeof says of a script's variable. Of a type, or of what a pointer leads to, it says C's.
+ */
+uint64_t variable_size(const struct type *type);

@@ -189,6 +189,7 @@ static const struct node *check_sizeof(struct checker *checker, const struct exp
 {
     struct compiler *compiler = checker->compiler;
     const struct type *type = expression->type;
+    bool is_variable = false;
     if (!type && !(type = foreign_type_named(checker, expression->operands.items[0]))) {
         const struct node *operand = check_value(checker, expression->operands.items[0]);
         if (operand->kind == NODE_TEXT)
@@ -196,10 +197,12 @@ static const struct node *check_sizeof(struct checker *checker, const struct exp
         if (operand->kind == NODE_MEMBER && operand->member.bit_size)
             refuse(compiler, "D_SIZEOF_BITFIELD", "a bit-field has no size in bytes");
         type = operand->type;
+        is_variable = operand->kind == NODE_VARIABLE;
     }
     if (class_of(type) == CLASS_VOID || !complete_type(compiler, type))
         refuse(compiler, "D_SIZEOF_TYPE", "%s has no known size", spell(compiler, type));
-    return new_number(compiler, (int64_t)reported_size(type), type_size());
+    uint64_t size = is_variable ? variable_size(type) : size_of(type);
+    return new_number(compiler, (int64_t)size, type_size());
 }
 
 static const struct node *check_offsetof(struct compiler *compiler,

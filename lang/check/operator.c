@@ -18,6 +18,13 @@ static const struct type *promoted(const struct type *type)
     return size_of(type) < 4 ? type_int() : type;
 }
 
+/* A bit-field whose values all fit in an int is one, whatever its declared type. */
+static const struct node *as_operand(struct compiler *compiler, const struct node *node)
+{
+    bool fits = node->kind == NODE_MEMBER && node->member.bit_size && node->member.bit_size < 32;
+    return fits ? retyped(compiler, node, type_int()) : node;
+}
+
 /* The larger type, or of two equally large the unsigned one. */
 static const struct type *higher(const struct type *a, const struct type *b)
 {
@@ -185,6 +192,8 @@ const struct node *apply_binary(struct checker *checker, enum token_kind token,
         [TOKEN_LE] = COMPARE_LE, [TOKEN_GT] = COMPARE_GT, [TOKEN_GE] = COMPARE_GE,
     };
     struct compiler *compiler = checker->compiler;
+    a = as_operand(compiler, a);
+    b = as_operand(compiler, b);
     switch (token) {
     case TOKEN_ADD:
     case TOKEN_SUB:
@@ -225,6 +234,7 @@ const struct node *apply_unary(struct checker *checker, enum token_kind token,
         return dereferenced(checker, operand);
     if (token == TOKEN_AND)
         return address_of(compiler, operand);
+    operand = as_operand(compiler, operand);
     if (token == TOKEN_NOT ? !is_scalar(operand->type) : !is_integer(operand->type)) {
         refuse(compiler,
                token == TOKEN_NOT          ? "D_OP_SCALAR"
@@ -250,6 +260,8 @@ static const struct node *choose(struct compiler *compiler, const struct node *c
         refuse_operands(compiler, is_dynamic ? "D_OP_DYN" : "D_OP_ACT", "?:", a, b);
     }
     if (is_integer(a->type) && is_integer(b->type)) {
+        a = as_operand(compiler, a);
+        b = as_operand(compiler, b);
         bool keeps_type = same_type(a->type, b->type) || a->type == type_unknown();
         const struct type *type = keeps_type ? a->type : common_type(a, b);
         a = brought_to(compiler, a, type);
