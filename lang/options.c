@@ -260,8 +260,11 @@ bool options_set(struct options *options, const char *name, const char *value, s
         return fail(error, "option %s must be at least %" PRId64, name, option->least);
     if (number > option->most)
         return fail(error, "option %s must be at most %" PRId64, name, option->most);
-    if (!option->is_stored)
+    _Static_assert(COUNT_OF(known_options) <= 64, "each option has a bit");
+    uint64_t bit = UINT64_C(1) << (option - known_options);
+    if (!option->is_stored || options->pinned & bit)
         return true;
+    options->given |= bit;
     void *field = (char *)options + option->offset;
     if (option->kind == OPTION_FLAG)
         *(bool *)field = number != 0;
@@ -270,6 +273,11 @@ bool options_set(struct options *options, const char *name, const char *value, s
     else
         *(int64_t *)field = number;
     return true;
+}
+
+void options_pin(struct options *options)
+{
+    options->pinned = options->given;
 }
 
 bool options_set_running(struct options *options, const char *name, const char *value,

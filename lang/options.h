@@ -54,12 +54,15 @@ struct options {
     int64_t stackindent;
     int64_t cpu; /* the only CPU on which probes fire, or -1 */
     enum buffer_policy bufpolicy;
+    uint64_t given, pinned; /* a bit for each option; see options_pin() */
 };
 
 void options_init(struct options *options);
 /* The value is NULL when none was given. */
 bool options_set(struct options *options, const char *name, const char *value, struct error *error);
-/* The same for setopt(), which refuses what cannot change once tracing has begun. */
+/* The options that have been set so far keep their values, whatever is set later. */
+void options_pin(struct options *options);
+/* Like options_set(), for setopt(), which refuses what cannot change once tracing has begun. */
 bool options_set_running(struct options *options, const char *name, const char *value,
                          struct error *error);
 

@@ -92,6 +92,8 @@ bool tools_check(struct arguments *arguments, struct error *error)
     const struct tool *tool = &arguments->tool;
     if (!tool->name || arguments->mode > MODE_LIST)
         return true;
+    /* A script's own options override -x, but nobody should have to edit an installed tool. */
+    options_pin(&arguments->options);
     if (!arguments->targets.count)
         return fail(error, "%s needs a process: give -p PID or -c COMMAND", tool->name);
     const char *usage = field_of(&arguments->arena, tool->header, "\nUsage: ");

@@ -40,3 +40,12 @@ def test_a_command_that_never_gets_the_probes():
     assert "none of the probes" in dtracy("--tool", "gc", "-c", work("php"), status=1).stderr
     tracer = start_dtracy("--tool", "gc", "-c", "sh -c 'read line'")
     assert "none of the probes" in tracer.interrupt(status=1).stderr
+
+
+def test_x_overrides_the_options_of_a_tool_but_not_of_a_script():
+    name = "/nowhere/" + "x" * 40
+    whole = dtracy("--tool", "opens", "-c", f"cat {name}").stdout
+    cut = dtracy("--tool", "opens", "-x", "strsize=20", "-c", f"cat {name}").stdout
+    assert name in whole and name[:20] in cut and name[:21] not in cut
+    script = "#pragma D option strsize=30\nBEGIN { trace(sizeof (string)); exit(0); }"
+    assert dtracy("-qx", "strsize=20", "-s", "-", stdin=script).rows == [["30"]]
