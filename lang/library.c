@@ -57,6 +57,7 @@ static const struct named_constant constants[] = {
     {"DTRACEFLT_BADINDEX", FAULT_BAD_INDEX},
     {"PR_MODEL_ILP32", 1},
     {"PR_MODEL_LP64", 2},
+    {"PR_STOPPED", 1},
     // clang-format off
     CONSTANT(EWOULDBLOCK), CONSTANT(EDEADLOCK), CONSTANT(ENOTSUP),
     CONSTANT(SIGIO), CONSTANT(SIGIOT), CONSTANT(SIGCLD),
@@ -76,7 +77,10 @@ static const struct named_constant constants[] = {
     CONSTANT(IPPROTO_IPV6), CONSTANT(IPPROTO_ICMPV6),
     CONSTANT(CLD_EXITED), CONSTANT(CLD_KILLED), CONSTANT(CLD_DUMPED), CONSTANT(CLD_TRAPPED),
     CONSTANT(CLD_STOPPED), CONSTANT(CLD_CONTINUED),
+    CONSTANT(SSLEEP), CONSTANT(SRUN), CONSTANT(SZOMB), CONSTANT(SSTOP), CONSTANT(SIDL),
+    CONSTANT(SONPROC), CONSTANT(SWAIT),
     /* For the translators below. */
+    CONSTANT(TASK_NICE), CONSTANT(TASK_STATE), CONSTANT(TASK_THREADS), CONSTANT(TASK_FIRST_STACK),
     CONSTANT(TASK_PID), CONSTANT(TASK_TID), CONSTANT(TASK_PPID), CONSTANT(TASK_PGID),
     CONSTANT(TASK_SID), CONSTANT(TASK_UID), CONSTANT(TASK_EUID), CONSTANT(TASK_GID),
     CONSTANT(TASK_EGID), CONSTANT(TASK_PRIORITY), CONSTANT(TASK_NAME), CONSTANT(TASK_THREAD_NAME),
@@ -117,7 +121,7 @@ static const struct {
      "typedef struct psinfo {"
      "  int pr_flag, pr_nlwp; pid_t pr_pid, pr_ppid, pr_pgid, pr_sid; uid_t pr_uid, pr_euid;"
      "  gid_t pr_gid, pr_egid; uintptr_t pr_addr; size_t pr_size, pr_rssize;"
-     "  string pr_fname, pr_psargs; int pr_argc; char pr_dmodel;"
+     "  string pr_fname, pr_psargs; int pr_argc; uintptr_t pr_argv, pr_envp; char pr_dmodel;"
      "  taskid_t pr_taskid; projid_t pr_projid; id_t pr_poolid; zoneid_t pr_zoneid;"
      "} psinfo_t;"
      "translator psinfo_t < uintptr_t task > {"
@@ -127,6 +131,11 @@ static const struct {
      "  pr_gid = __task_number(task, TASK_GID); pr_egid = __task_number(task, TASK_EGID);"
      "  pr_addr = task ? task : (uintptr_t)curthread;"
      "  pr_fname = __task_text(task, TASK_NAME); pr_psargs = __task_text(task, TASK_ARGUMENTS);"
+     "  pr_nlwp = __task_number(task, TASK_THREADS);"
+     "  pr_argc = *(int *)__task_number(task, TASK_FIRST_STACK);"
+     "  pr_argv = __task_number(task, TASK_FIRST_STACK) + 8;"
+     "  pr_envp = __task_number(task, TASK_FIRST_STACK) +"
+     "    8 * (*(int *)__task_number(task, TASK_FIRST_STACK) + 2);"
      "  pr_dmodel = PR_MODEL_LP64; pr_taskid = 0; pr_projid = 0; pr_poolid = 0; pr_zoneid = 0;"
      "};"
      "inline psinfo_t *curpsinfo = xlate < psinfo_t * > (0);"},
@@ -139,6 +148,10 @@ static const struct {
      "translator lwpsinfo_t < uintptr_t task > {"
      "  pr_lwpid = __task_number(task, TASK_TID); pr_addr = task ? task : (uintptr_t)curthread;"
      "  pr_pri = __task_number(task, TASK_PRIORITY);"
+     "  pr_nice = __task_number(task, TASK_NICE); pr_state = __task_number(task, TASK_STATE);"
+     "  pr_sname = \" SRZT\"[__task_number(task, TASK_STATE)];"
+     "  pr_flag = __task_number(task, TASK_STATE) == SSTOP ? PR_STOPPED : 0;"
+     "  pr_onpro = task ? -1 : cpu;"
      "  pr_name = __task_text(task, TASK_THREAD_NAME);"
      "};"
      "inline lwpsinfo_t *curlwpsinfo = xlate < lwpsinfo_t * > (0);"},

@@ -55,11 +55,25 @@ enum task_fact {
     TASK_GID,
     TASK_EGID,
     TASK_PRIORITY,
+    TASK_NICE,
+    TASK_STATE, /* an enum thread_state */
+    TASK_THREADS,
+    TASK_FIRST_STACK, /* the address of argc, which argv and envp follow */
     TASK_NAME,        /* text: the process's */
     TASK_THREAD_NAME, /* text */
     TASK_ARGUMENTS,   /* text: the command line */
     TASK_CWD,         /* text */
     TASK_ROOT,        /* text */
+};
+
+enum thread_state {
+    SSLEEP = 1,
+    SRUN,
+    SZOMB,
+    SSTOP,
+    SIDL, /* this and the rest are never reported, but scripts test for them */
+    SONPROC,
+    SWAIT,
 };
 
 /* What file_number() and file_text() tell of a descriptor of the current process. */

@@ -88,3 +88,19 @@ def test_a_call_without_its_provider_leaves_other_processes_alone():
     opened = "".join(path.read_text() for path in Path(f"/proc/{tracer.pid}/fdinfo").iterdir())
     tracer.interrupt()
     assert "raw_tracepoint" in opened and "uprobe" not in opened
+
+
+def test_a_process_describes_itself():
+    script = """syscall::clock_nanosleep:entry /pid == $target/ {
+        printf("%d %d %s %s %c %d\\n", curpsinfo->pr_nlwp, curpsinfo->pr_argc,
+            copyinstr(((uintptr_t *)curpsinfo->pr_argv)[1]),
+            copyinstr(*(uintptr_t *)curpsinfo->pr_envp), curlwpsinfo->pr_sname,
+            curlwpsinfo->pr_nice);
+        self->sleeps = 1;
+    }
+    sched:::off-cpu /self->sleeps && curlwpsinfo->pr_state == SSLEEP/ {
+        printf("%c %d\\n", curlwpsinfo->pr_sname, curlwpsinfo->pr_onpro == cpu);
+        self->sleeps = 0;
+    }"""
+    result = dtracy("-qn", script, "-c", "nice -n 40 env -i ONLY=this /bin/sleep 0.2")
+    assert result.rows == [["1", "2", "0.2", "ONLY=this", "R", "19"], ["S", "1"]]

@@ -7,6 +7,11 @@ enum {
     UPID_SIZE = 16,
     PIDTYPE_PGID = 2,
     PIDTYPE_SID = 3,
+    PRIORITY_OF_NICE_0 = 120,
+    /* Bits of task_struct.__state. */
+    STATES_ASLEEP = 0x3,
+    STATES_STOPPED = 0xc,
+    STATE_DEAD = 0x80,
 };
 
 /* A struct pid's number in the tracer's namespace; 0 if it has none there. */
@@ -49,6 +54,16 @@ INLINE u64 group_id(u64 task, u64 type)
     return pid_number(kernel_read(pids + 8 * type, 8));
 }
 
+INLINE enum thread_state state_of(u64 task)
+{
+    u64 state = KERNEL_INT(task, task_struct, __state);
+    if (state & STATE_DEAD)
+        return SZOMB;
+    if (state & STATES_STOPPED)
+        return SSTOP;
+    return state & STATES_ASLEEP ? SSLEEP : SRUN;
+}
+
 ROUTINE(d_task_number, u64 frame UNUSED, u64 task, u64 fact)
 {
     task = task ? task : bpf_get_current_task();
@@ -74,6 +89,14 @@ ROUTINE(d_task_number, u64 frame UNUSED, u64 task, u64 fact)
         return KERNEL_INT(credentials, cred, egid);
     case TASK_PRIORITY:
         return (int32_t)KERNEL_INT(task, task_struct, prio);
+    case TASK_NICE:
+        return KERNEL_INT(task, task_struct, static_prio) - PRIORITY_OF_NICE_0;
+    case TASK_STATE:
+        return state_of(task);
+    case TASK_THREADS:
+        return KERNEL_INT(KERNEL_WORD(task, task_struct, signal), signal_struct, nr_threads);
+    case TASK_FIRST_STACK:
+        return KERNEL_WORD(KERNEL_WORD(task, task_struct, mm), mm_struct, start_stack);
     default:
         return 0;
     }
