@@ -64,11 +64,19 @@ static const char *read_conversion(const char **cursor, struct format_piece *pie
         uint8_t value_size;
         const char *conversions;
     } sizes[] = {
-        {"hh", 1, "diouxX"}, {"h", 2, "diouxX"},
-        {"ll", 8, "diouxX"}, {"l", 8, "diouxX"},
-        {"l", 0, "ceEfgG"},  {"L", 16, "eEfgG"},
-        {"w", 0, "c"},       {"z", 8, "diouxX"},
-        {"j", 8, "diouxX"},  {"", 0, "aAcCdeEfgGikopsSTuxXY"},
+        {"hh", 1, "diouxX"},
+        {"h", 2, "diouxX"},
+        {"ll", 8, "diouxX"},
+        {"l", 8, "diouxX"},
+        {"l", 0, "ceEfgG"},
+        {"L", 16, "eEfgG"},
+        {"w", 0, "c"},
+        {"w", 4, "s"},
+        {"l", 4, "s"},
+        {"t", 8, "diouxX"},
+        {"z", 8, "diouxX"},
+        {"j", 8, "diouxX"},
+        {"", 0, "aAcCdeEfgGikopsSTuxXY"},
     };
     const char *problem = read_modifiers(cursor, piece);
     if (problem)

@@ -19,10 +19,16 @@ const struct format *check_format(struct compiler *compiler, const char *name,
 }
 
 /* What the conversion prints, if it cannot print the type; otherwise NULL. */
-static const char *mismatch(char conversion, const struct type *type)
+static const char *mismatch(const struct format_piece *piece, const struct type *type)
 {
+    char conversion = piece->conversion;
     if (type == type_unknown())
         return NULL;
+    if (conversion == 's' && piece->value_size) {
+        bool is_wide = kind_of(type) == TYPE_ARRAY && is_integer(pointee(type)) &&
+                       size_of(pointee(type)) == piece->value_size;
+        return is_wide ? NULL : "an array of wchar_t";
+    }
     if (strchr("sS", conversion))
         return is_string(type) || is_char_array(type) ? NULL : "a string";
     if (strchr("eEfgG", conversion))
@@ -77,7 +83,7 @@ node_list check_printed_values(struct compiler *compiler, const char *name,
             value = new_code_address(compiler, RESULT_ADDRESS, value);
         else if (piece->conversion == 'p')
             value = decayed(compiler, value);
-        const char *expected = mismatch(piece->conversion, value->type);
+        const char *expected = mismatch(piece, value->type);
         if (expected)
             refuse_argument(compiler, "D_PRINTF_ARG_TYPE", name, index, expected, value);
         VECTOR_PUSH_IN(&compiler->clause_arena, &values, value);
@@ -114,7 +120,7 @@ void check_printed_keys(struct compiler *compiler, const struct format *format,
         const struct type *type = piece->flags & FORMAT_AGGREGATE
                                       ? type_long()
                                       : next_key(compiler, aggregation, &next, piece->conversion);
-        const char *expected = mismatch(piece->conversion, type);
+        const char *expected = mismatch(piece, type);
         if (expected) {
             refuse(compiler, "D_PRINTF_ARG_TYPE",
                    "the format's %%%c prints %s, but @%s has %s there", piece->conversion, expected,

@@ -2,6 +2,7 @@
 
 #include "lang/limits.h"
 
+#include <iconv.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -123,6 +124,19 @@ static void put_spelled(struct writer *out, const struct style *style, const str
     writer_free(&spelled);
 }
 
+/* In UTF-8, up to the first word that is 0 or no character. */
+static void put_wide(struct writer *out, const struct style *style, const struct value *value)
+{
+    char *text = allocated(calloc(value->length + 1, 1));
+    char *from = (char *)value->bytes, *to = text;
+    size_t unread = value->length, room = value->length;
+    iconv_t converter = iconv_open("UTF-8", "WCHAR_T");
+    iconv(converter, &from, &unread, &to, &room);
+    iconv_close(converter);
+    put_string(out, style, text, strlen(text), true);
+    free(text);
+}
+
 static void put_frames(struct writer *out, const struct style *style, const struct value *stack,
                        int indent)
 {
@@ -178,6 +192,8 @@ static void put_value(struct writer *out, struct style *style, const struct valu
         put_frames(out, style, value, indent);
     } else if (style->letter == 'S') {
         put_spelled(out, style, value);
+    } else if (style->letter == 's' && style->value_size) {
+        put_wide(out, style, value);
     } else if (value->kind == VALUE_BYTES && type_resolve(value->type)->kind == TYPE_FLOAT) {
         put_float(out, style, value);
     } else {
