@@ -2,7 +2,9 @@ libdtracy_a_SOURCES += \
 	providers/catalog.c providers/catalog.h providers/catalog_internal.h \
 	providers/demangle.c providers/demangle.h \
 	providers/description.c \
+	providers/elf/cursor.h \
 	providers/elf/debug_file.c \
+	providers/elf/go_table.c providers/elf/go_table.h \
 	providers/elf/internal.h \
 	providers/elf/object.c providers/object.h \
 	providers/elf/symbols.c \

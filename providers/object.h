@@ -74,7 +74,7 @@ struct symbol {
 
 typedef VECTOR(struct symbol) symbol_list;
 
-/* By address, the best-known alias first; also from the debug file. Read on first use. */
+/* By address, the best-known alias first; also from the debug file or Go's own table. */
 const symbol_list *object_symbols(const struct object *object);
 const struct symbol *object_symbol_named(const struct object *object, const char *name);
 /* The symbol that covers the address; among aliases, the one that users know best. */

@@ -1,3 +1,4 @@
+#include "providers/elf/go_table.h"
 #include "providers/elf/internal.h"
 
 #include <gelf.h>
@@ -148,6 +149,9 @@ static void load_symbols(struct object *object)
         for (size_t index = 0; index < table->count; index++)
             if (names_an_address(table, &table->entries[index]))
                 symbols->items[symbols->count++] = read_symbol(object, table, index);
+    struct go_table go;
+    if (!tables[0].count && go_table_open(object, &go))
+        go_add_symbols(&go, &object->arena, symbols);
 
     qsort(symbols->items, symbols->count, sizeof *symbols->items, compare_places);
     size_t kept = 0;

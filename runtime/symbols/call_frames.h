@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "providers/elf/cursor.h"
 #include "providers/object.h"
-#include "runtime/symbols/cursor.h"
 
 /* What many functions have in common: DWARF's CIE. */
 struct frame_style {

@@ -1,7 +1,5 @@
 libdtracy_a_SOURCES += \
 	runtime/symbols/call_frames.c runtime/symbols/call_frames.h \
-	runtime/symbols/cursor.h \
-	runtime/symbols/go_table.c runtime/symbols/go_table.h \
 	runtime/symbols/history.c runtime/symbols/history.h \
 	runtime/symbols/hotspot.c runtime/symbols/hotspot.h \
 	runtime/symbols/identity.c runtime/symbols/identity.h \

@@ -1,8 +1,8 @@
 /* How to find the caller from each address of an object's code. This depends on the processor. */
 #pragma once
 
+#include "providers/elf/go_table.h"
 #include "providers/object.h"
-#include "runtime/symbols/go_table.h"
 #include "runtime/symbols/unwinding.h"
 
 /* Each rule holds from its address up to the next one's. */

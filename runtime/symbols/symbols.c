@@ -1,11 +1,12 @@
 #include "runtime/symbols/symbols.h"
 
 #include "providers/demangle.h"
+#include "providers/pid/code_map.h"
 #include "providers/provider.h"
-#include "runtime/symbols/go_table.h"
 #include "runtime/symbols/history.h"
 #include "runtime/symbols/linkage.h"
 
+#include <inttypes.h>
 #include <pthread.h>
 
 struct symbols {
@@ -170,13 +171,16 @@ static const char *function_at(struct arena *arena, const struct object *object,
         return demangle(arena, symbol->name);
     }
     const char *target = linkage_target(object, address, start);
-    if (target)
-        return arena_printf(arena, "%s@plt", demangle(arena, target));
-    struct go_table go;
-    struct go_function function =
-        go_table_open(object, &go) ? go_function_at(&go, address) : (struct go_function){0};
-    *start = function.start;
-    return function.name;
+    return target ? arena_printf(arena, "%s@plt", demangle(arena, target)) : NULL;
+}
+
+/* Where a function without a symbol starts, which is the same in every process and every run. */
+static uint64_t nameless_start(const struct object *object, uint64_t place, bool is_return_address)
+{
+    struct code_map map = {.object = object};
+    struct extent extent = code_map_extent(&map, place - is_return_address);
+    code_map_free(&map);
+    return extent.size ? extent.start : place;
 }
 
 static void name_native(struct symbols *symbols, const struct mapping *mapping, uint64_t address,
@@ -196,6 +200,9 @@ static void name_native(struct symbols *symbols, const struct mapping *mapping, 
     if (next && !next->size) {
         function = next->name;
         start = next->address;
+    } else if (!function) {
+        start = nameless_start(object, place, is_return_address);
+        function = arena_printf(&symbols->last_name, "0x%" PRIx64, start);
     }
     name->function = shown(symbols, function);
     name->offset = place - start;

@@ -1,4 +1,4 @@
-#include "runtime/symbols/go_table.h"
+#include "providers/elf/go_table.h"
 
 #define MAGIC_OF_1_18 0xfffffff0U
 #define MAGIC_OF_1_20 0xfffffff1U
@@ -21,7 +21,9 @@ enum {
 enum {
     FLAG_TOP_FRAME = 1,
     FLAG_WRITES_SP = 2,
+    FLAG_ASSEMBLY = 4,
     LONGEST_NAME = 4096,
+    LONGEST_SUFFIXED_NAME = 200,
 };
 
 static struct cursor from(const struct go_table *table, uint64_t offset)
@@ -80,20 +82,67 @@ struct go_function go_function_numbered(const struct go_table *table, uint64_t i
                                 .name = has_name ? (const char *)name.at : NULL,
                                 .is_outermost = flags & FLAG_TOP_FRAME,
                                 .changes_stack = flags & FLAG_WRITES_SP,
+                                .is_assembly = flags & FLAG_ASSEMBLY,
                                 .frame_sizes =
                                     from(table, sizes ? table->value_tables + sizes : UINT64_MAX)};
 }
 
-struct go_function go_function_at(const struct go_table *table, uint64_t address)
+uint64_t go_text_size(const struct go_table *table)
 {
-    uint64_t after = 0;
-    for (uint64_t end = table->function_count; after < end;) {
-        uint64_t middle = after + (end - after) / 2;
-        if (start_of(table, middle) <= address)
-            after = middle + 1;
-        else
-            end = middle;
+    return start_of(table, table->function_count) - table->text_start;
+}
+
+/* Only in these packages may assembly take its arguments in registers. */
+static bool is_of_runtime(const char *name)
+{
+    static const char *const packages[] = {"runtime.", "runtime/", "reflect.", "internal/bytealg."};
+    for (size_t at = 0; at < COUNT_OF(packages); at++)
+        if (strncmp(name, packages[at], strlen(packages[at])) == 0)
+            return true;
+    return !strchr(name, '.');
+}
+
+/*
+ * The table leaves out the ".abi0" that marks a function with its arguments on the stack, and that
+ * tells it from its wrapper. Of two namesakes, it is the one in assembly, or else the later.
+ * The instances of a generic function are namesakes too, but no wrappers.
+ */
+static void mark_stack_convention(const struct go_table *table, struct arena *arena,
+                                  struct symbol *symbols)
+{
+    struct table by_name = {0};
+    for (uint64_t index = 0; index < table->function_count; index++) {
+        struct symbol *symbol = &symbols[index];
+        const char *name = symbol->name;
+        if (strlen(name) > LONGEST_SUFFIXED_NAME || strchr(name, '['))
+            continue;
+        struct symbol *earlier = table_get_name(&by_name, name), *marked = NULL;
+        if (earlier)
+            marked = go_function_numbered(table, earlier - symbols).is_assembly ? earlier : symbol;
+        else if (go_function_numbered(table, index).is_assembly && !is_of_runtime(name))
+            marked = symbol;
+        if (marked)
+            marked->name = arena_printf(arena, "%s.abi0", name);
+        table_put_name(&by_name, name, symbol);
     }
-    return after && address < start_of(table, after) ? go_function_numbered(table, after - 1)
-                                                     : (struct go_function){0};
+    table_free(&by_name);
+}
+
+void go_add_symbols(const struct go_table *table, struct arena *arena, symbol_list *symbols)
+{
+    size_t first = symbols->count;
+    for (uint64_t index = 0; index < table->function_count; index++) {
+        struct go_function function = go_function_numbered(table, index);
+        if (!function.name || function.end < function.start) {
+            symbols->count = first;
+            return;
+        }
+        VECTOR_PUSH(symbols, (struct symbol){.name = function.name,
+                                             .address = function.start,
+                                             .size = function.end - function.start,
+                                             .is_function = true,
+                                             .is_global = true});
+    }
+    if (table->function_count)
+        mark_stack_convention(table, arena, symbols->items + first);
 }
