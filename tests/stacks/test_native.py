@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, compile_c, dtracy, run, start, start_dtracy, wait_until
+from harness import BUILD, DTRACY, compile_c, dtracy, run, start, start_dtracy, wait_until
 from stacks.stack_text import AT_LEAF, HERE, counted, share, stacks
 
 START = ["__libc_start_call_main", "__libc_start_main", "_start"]
@@ -55,6 +55,14 @@ def test_stripped_with_a_debug_file(tmp_path, flags):
     run("objcopy", "--only-keep-debug", program, f"{program}.debug")
     run("objcopy", "--strip-all", f"--add-gnu-debuglink={program}.debug", program)
     assert stacks_at_leaf(program) == [[*CHAIN, "main", *START]]
+
+
+def test_stripped_functions_are_named_by_their_start(tmp_path):
+    program = shapes(copy_to=tmp_path)
+    starts = {row[-1]: hex(int(row[0], 16)) for row in run("nm", "--defined-only", program).rows}
+    run("strip", program)
+    [stack] = stacks_at_leaf(program)
+    assert stack[1:5] == [starts[name] for name in (*CHAIN[1:], "main")]
 
 
 def test_no_section_headers(tmp_path):
@@ -198,6 +206,14 @@ def test_off_cpu():
     script = """sched:::off-cpu /pid == $target/ { @[ustack()] = count(); }"""
     counts = counted(dtracy("-qn", script, "-c", f"{shapes()} fork").stdout)
     assert ("wait4", "main", *START) in counts
+
+
+def test_a_wait_for_the_tracer_is_no_time_off_the_cpu():
+    script = """sched:::off-cpu, sched:::on-cpu /pid == $target/ { @[ustack(1)] = count(); }"""
+    # On one CPU, the held thread must give way to the tracer.
+    cpu = min(os.sched_getaffinity(0))
+    text = run("taskset", "-c", cpu, DTRACY, "-qn", script, "-c", f"{shapes()} fork").stdout
+    assert "wait4" in text and "_dl_debug_state" not in text
 
 
 def test_name_of_a_plt_stub():

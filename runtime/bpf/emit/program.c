@@ -53,6 +53,14 @@ static void emit_syscall_row(struct emitter *e, label out)
     asm_branch_imm(a, R0, BPF_JEQ, 0, out);
 }
 
+/* These would show a thread's wait for the tracer as the program's own time. */
+static bool shows_waiting(const struct site *site)
+{
+    return site->kind == SITE_PROFILE ||
+           (site->kind == SITE_TRACEPOINT &&
+            (site->event == EVENT_cpu_taken || site->event == EVENT_cpu_left));
+}
+
 /* Cheap tests go first: every process pays them for a system call. */
 static void emit_filters(struct emitter *e, label out)
 {
@@ -74,7 +82,7 @@ static void emit_filters(struct emitter *e, label out)
         asm_call_helper(a, BPF_FUNC_get_smp_processor_id);
         emit_branch_constant(e, R0, BPF_JNE, cpu, out, R1);
     }
-    if (kind == SITE_PROFILE) {
+    if (shows_waiting(e->unit->model)) {
         asm_call(a, "is_held");
         asm_branch_imm(a, R0, BPF_JNE, 0, out);
     }
