@@ -139,6 +139,8 @@ struct probe {
     bool is_per_process;  /* its provider's name is followed by a pid */
     const struct site *sites;
     size_t site_count;
+    uint64_t event; /* unless it is 0, an object's probes that share it are one, by many names */
+    const char *caution; /* for whoever names the probe, or NULL */
 };
 
 typedef VECTOR(const struct probe *) probe_list;

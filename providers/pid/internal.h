@@ -9,10 +9,12 @@
 struct library {
     struct arena *arena;
     struct code_map map;
-    struct table functions; /* by address */
-    struct table demangled; /* by symbol */
+    struct table functions;       /* by address */
+    struct table implementations; /* from the start of each to the first IFUNC that has it */
+    struct table demangled;       /* by symbol */
     struct extent go_text;
     enum convention go_convention;
+    bool implementations_are_all_known;
     bool has_debug_info;
     struct debug_info *debug_info; /* or NULL */
 };
@@ -22,6 +24,8 @@ struct function {
     const struct symbol *symbol;
     enum convention convention;
     VECTOR(struct extent) bodies; /* one, or the implementations of an IFUNC */
+    /* IFUNCs with the same implementations: the first of them, and one of the others or NULL. */
+    struct function *original, *twin;
     const char *refusal;
     bool has_offset_probes; /* which its entry must precede, and its return follow */
 };

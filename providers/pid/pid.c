@@ -1,4 +1,5 @@
 /* The pid provider: the entry, the return and each instruction of any function. */
+#include "providers/elf/go_table.h"
 #include "providers/pid/internal.h"
 #include "providers/x86/idioms.h"
 
@@ -51,9 +52,13 @@ static struct library *library_of(struct provider_context *context, const struct
         return library;
     const struct symbol *start = object_symbol_named(object, "runtime.text");
     const struct symbol *end = object_symbol_named(object, "runtime.etext");
+    struct go_table table;
+    bool has_table = go_table_open(object, &table);
     if (start && end)
         library->go_text = (struct extent){start->address, end->address - start->address};
-    bool has_two = object_symbol_named(object, "runtime.morestack.abi0");
+    else if (has_table)
+        library->go_text = (struct extent){table.text_start, go_text_size(&table)};
+    bool has_two = has_table || object_symbol_named(object, "runtime.morestack.abi0");
     library->go_convention = has_two ? CONVENTION_GO : CONVENTION_GO_STACK;
     return library;
 }
@@ -67,6 +72,7 @@ static void pid_free(struct provider_context *context)
         struct library *library = slot->value;
         code_map_free(&library->map);
         table_free(&library->functions);
+        table_free(&library->implementations);
         table_free(&library->demangled);
         debug_info_close(library->debug_info);
     }
@@ -110,6 +116,23 @@ static const char *find_bodies(struct function *function)
     return NULL;
 }
 
+/* Gives whichever function had most of this one's code first: itself, if no other did. */
+static struct function *claim(struct table *claimed, struct function *function)
+{
+    struct function *owner = NULL;
+    size_t taken = 0;
+    VECTOR_EACH (body, &function->bodies) {
+        struct function *other = table_get(claimed, &body->start, sizeof body->start);
+        taken += other != NULL;
+        owner = other ? other : owner;
+    }
+    if (taken * 2 > function->bodies.count)
+        return owner;
+    VECTOR_EACH (body, &function->bodies)
+        table_put(claimed, &body->start, sizeof body->start, function);
+    return function;
+}
+
 /* `symbol` is the first of its aliases. */
 static struct function *function_of(struct library *library, const struct symbol *symbol)
 {
@@ -123,7 +146,38 @@ static struct function *function_of(struct library *library, const struct symbol
         function->convention =
             strstr(symbol->name, ".abi0") ? CONVENTION_GO_STACK : library->go_convention;
     function->refusal = find_bodies(function);
+    function->original =
+        symbol->is_indirect ? claim(&library->implementations, function) : function;
+    if (function->original != function) {
+        function->twin = function->original;
+        function->original->twin = function;
+    }
     return function;
+}
+
+static void find_all_implementations(struct library *library)
+{
+    library->implementations_are_all_known = true;
+    const struct symbol *first = NULL;
+    VECTOR_EACH (symbol, object_symbols(library->map.object)) {
+        if (symbol->is_indirect && (!first || first->address != symbol->address)) {
+            first = symbol;
+            function_of(library, first);
+        }
+    }
+}
+
+/* As memcpy() and memmove() are in glibc. Nothing at run time tells their calls apart. */
+static const char *caution_of_twin(struct function *function, const char *name)
+{
+    struct library *library = function->library;
+    if (!library->implementations_are_all_known)
+        find_all_implementations(library);
+    if (!function->twin)
+        return NULL;
+    return make_printable(arena_printf(
+        library->arena, "%s is the same code as %s in %s, so its probes fire for the calls of both",
+        name, function->twin->symbol->name, object_name(library->map.object)));
 }
 
 static struct placing placing_for(const struct function *function, size_t body)
@@ -185,19 +239,6 @@ static bool offer_function(struct match *match, struct function *function, const
            (!may_match_offset(pattern) || offer_offsets(match, function, name, error));
 }
 
-/* False if its code has matched under another name, as memcpy() and memmove() share theirs. */
-static bool claim(struct table *claimed, struct function *function)
-{
-    size_t taken = 0;
-    VECTOR_EACH (body, &function->bodies)
-        taken += table_get(claimed, &body->start, sizeof body->start) != NULL;
-    if (taken * 2 > function->bodies.count)
-        return false;
-    VECTOR_EACH (body, &function->bodies)
-        table_put(claimed, &body->start, sizeof body->start, function);
-    return true;
-}
-
 static bool match_symbols(struct match *match, bool are_indirect, struct table *claimed,
                           struct error *error)
 {
@@ -215,7 +256,7 @@ static bool match_symbols(struct match *match, bool are_indirect, struct table *
             continue;
         matched = first;
         struct function *function = function_of(library, first);
-        if (claim(claimed, function) && !offer_function(match, function, name, error))
+        if (claim(claimed, function) == function && !offer_function(match, function, name, error))
             return false;
     }
     return true;
@@ -327,6 +368,10 @@ static bool pid_find_sites(struct provider_context *context, struct probe *probe
         return false;
     probe->sites = sites.items;
     probe->site_count = sites.count;
+    uint64_t offset = point->kind == POINT_OFFSET ? (uint64_t)point->site.value : 0;
+    probe->event = (point->function->original->symbol->address + offset) << 2 | (point->kind + 1);
+    if (point->function->symbol->is_indirect)
+        probe->caution = caution_of_twin(point->function, probe->parts[PART_FUNCTION]);
     return true;
 }
 
@@ -354,6 +399,8 @@ static bool pid_explain(struct match *match, struct error *reason)
 {
     const struct object *object = match->module->object;
     Elf64_Shdr header;
+    if (library_of(match->context, object)->go_text.size)
+        return false;
     if (!*match->patterns[PART_MODULE] || !match->module->is_executable ||
         object_section(object, ".symtab", &header) || object_debug_file(object))
         return false;

@@ -1,6 +1,7 @@
 #include "runtime/session/matcher.h"
 
 #include "lang/support/table.h"
+#include "providers/provider.h"
 #include "runtime/bpf/grouping.h"
 
 enum {
@@ -26,6 +27,7 @@ struct matcher {
     struct table seen;       /* from an object and a pid, or 0 for all processes */
     struct table everywhere; /* the probes that are enabled in all processes */
     struct table needs;      /* by code */
+    struct table cautions;   /* those that have been given */
     bool has_warned;
     bool has_spared_arguments;
 };
@@ -42,6 +44,7 @@ struct pass {
     struct matcher *matcher;
     const struct module *module;
     struct table by_probe;
+    struct table events; /* from a clause, a pid and a probe's event to the first such probe */
     VECTOR(struct enabling *) enablings;
 };
 
@@ -71,6 +74,7 @@ void matcher_free(struct matcher *matcher)
     arena_free(&matcher->module_steps);
     table_free(&matcher->everywhere);
     table_free(&matcher->needs);
+    table_free(&matcher->cautions);
     arena_free(&matcher->arena);
     free(matcher);
 }
@@ -96,6 +100,28 @@ static void add_step(struct arena *arena, step_list *steps, struct step added)
             return;
     }
     VECTOR_PUSH_IN(arena, steps, added);
+}
+
+/* Nor does it run again for another name of the same function. */
+static bool is_named_already(struct pass *pass, const struct clause *clause,
+                             const struct probe *probe, pid_t pid)
+{
+    if (!probe->event || clause->descriptions.count == 1)
+        return false;
+    const uint64_t key[] = {(uintptr_t)clause, (uint64_t)pid, probe->event};
+    if (table_get(&pass->events, key, sizeof key))
+        return true;
+    table_put(&pass->events, arena_copy(&pass->matcher->module_steps, key, sizeof key), sizeof key,
+              (void *)probe);
+    return false;
+}
+
+static void give_caution(struct matcher *matcher, const char *caution)
+{
+    if (!caution || table_get_name(&matcher->cautions, caution))
+        return;
+    table_put_name(&matcher->cautions, caution, matcher);
+    fprintf(stderr, "dtracy: %s\n", caution);
 }
 
 static bool enable(struct pass *pass, const struct clause *clause, const struct probe *probe,
@@ -156,8 +182,13 @@ static bool match_description(struct pass *pass, const struct clause *clause,
     *count_of(pass->matcher, description) += counts ? probes.count : 0;
     if (pass->module && marks_arguments(clause) && probes.count > MAX_MARKED_WITH_ARGUMENTS)
         spare_arguments(pass->matcher, &probes);
-    VECTOR_EACH (probe, &probes)
-        is_matched = is_matched && enable(pass, clause, *probe, pid, error);
+    VECTOR_EACH (probe, &probes) {
+        if (!is_matched || is_named_already(pass, clause, *probe, pid))
+            continue;
+        if (pattern_is_literal(description->parts[PART_FUNCTION]))
+            give_caution(pass->matcher, (*probe)->caution);
+        is_matched = enable(pass, clause, *probe, pid, error);
+    }
     VECTOR_FREE(&probes);
     return is_matched;
 }
@@ -229,6 +260,7 @@ static bool run_pass(struct matcher *matcher, const struct module *module, pid_t
         if (is_matched)
             bind(matcher, *enabling, pid, bindings);
     table_free(&pass.by_probe);
+    table_free(&pass.events);
     VECTOR_FREE(&pass.enablings);
     return is_matched;
 }

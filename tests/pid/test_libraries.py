@@ -1,18 +1,21 @@
 """Debian's own C library and PostgreSQL."""
 
+import shutil
+
 from harness import TOP, compile_c, dtracy, run
 
 POSTGRES = "/usr/lib/postgresql/15/bin/postgres"
 MARKED = "pid$target:a.out:mark:entry { self->is_on = (int)arg0; }"
 
 
-def trace(script, *options):
+def trace(script, *options, env=None):
     program = compile_c(TOP / "tests/pid/fixtures/library_calls.c", "-fno-builtin", "-Wl,-z,now")
-    return dtracy("-q", *options, "-n", MARKED + script, "-c", program).rows
+    return dtracy("-q", *options, "-n", MARKED + script, "-c", program, env=env).rows
 
 
-def counts(description, *options):
-    rows = trace(description + " /self->is_on/ { @[probefunc, probename] = count(); }", *options)
+def counts(description, *options, env=None):
+    script = description + " /self->is_on/ { @[probefunc, probename] = count(); }"
+    rows = trace(script, *options, env=env)
     return {(function, name): int(count) for function, name, count in rows}
 
 
@@ -21,8 +24,28 @@ def test_the_name_asked_for_is_the_name_given():
     assert counts("pid$target:libc.so.6:malloc:entry") == {("malloc", "entry"): 5}
 
 
-def test_all_of_libc_fires_once_for_each_call():
-    found = counts("pid$target:libc::entry, pid$target:libc::return")
+def test_a_clause_runs_once_for_two_names_of_a_function():
+    found = counts("pid$target:libc:malloc:entry, pid$target:libc:__libc_malloc:entry,"
+                   "pid$target:libc:memcpy:return, pid$target:libc:memmove:return,"
+                   "pid$target:libc:__libc_malloc:return")
+    assert found == {("malloc", "entry"): 5, ("memcpy", "return"): 5,
+                     ("__libc_malloc", "return"): 5}
+
+
+def test_shared_implementations_are_pointed_out():
+    def messages(function):
+        return dtracy("-qn", f"pid$target:libc:{function}:entry {{}}", "-c", "true").stderr
+
+    assert "memcpy is the same code as memmove" in messages("memcpy")
+    assert "memmove is the same code as memcpy" in messages("memmove")
+    assert not messages("strlen") and not messages("memc*")
+
+
+def test_all_of_libc_fires_once_for_each_call(tmp_path):
+    # For each probe, the kernel locks every process that maps the file: minutes on a busy machine.
+    shutil.copy("/lib/x86_64-linux-gnu/libc.so.6", tmp_path)
+    found = counts("pid$target:libc::entry, pid$target:libc::return",
+                   env={"LD_LIBRARY_PATH": str(tmp_path)})
     for name in ("malloc", "free", "strlen", "memcpy", "mempcpy"):
         assert found[name, "entry"] == 5
     assert all(found[name, "entry"] == found[name, "return"] for name, _ in found)

@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from harness import TOP, compile_c, dtracy, run
+from harness import BUILD, TOP, compile_c, dtracy, run
 
 HERE = TOP / "tests/pid/fixtures"
 SCRIPT = r"""
@@ -121,6 +121,23 @@ def test_go(tmp_path):
     script = """pid$target:a.out::entry, pid$target:a.out::return
         /probefunc == "main.descend"/ { @ = count(); }"""
     assert dtracy("-q", "-n", script, "-c", program).rows == [["4008"]]
+
+
+def test_stripped_go(tmp_path):
+    def listed(program):
+        rows = dtracy("-l", "-n", "pid$target:a.out::entry", "-c", program).rows
+        return sorted(row[3] for row in rows[1:] if row[3].startswith(("main.", "syscall.")))
+
+    whole, stripped = tmp_path / "whole", tmp_path / "stripped"
+    for program, flags in (whole, []), (stripped, ["-ldflags=-s -w"]):
+        run("/usr/bin/go", "build", *flags, "-o", program, HERE / "growing.go",
+            env={"GOCACHE": str(BUILD / "fixtures" / "go"), "CGO_ENABLED": "0"})
+    assert listed(stripped) == listed(whole)
+    script = """
+    pid$target::main.descend:entry { @entries = count(); @depths = sum(arg0); }
+    pid$target::main.descend:return { @returns = count(); @largest = max(arg1); }
+    pid$target::main.Tree.Grow:entry { printf("%d %s", (int)arg1, copyinstr(arg2, arg3)); }"""
+    assert trace(script, stripped).split() == "-2 leaf 2004 501000 2004 125250".split()
 
 
 @pytest.mark.parametrize("level", ["0", "2"])
