@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from harness import compile_c, dtracy
+from harness import compile_c, dtracy, kernel_offers
 
 LIVES = Path(__file__).parent / "fixtures/lives.c"
 
 
-def trace_lives(script):
+def trace_lives(script, faults=0):
     result = dtracy("-q", "--follow", "-n", script, "-c", compile_c(LIVES))
-    assert result.stderr == ""
+    assert result.stderr.count("invalid address") == faults if faults else result.stderr == ""
     return result
 
 
@@ -23,6 +23,8 @@ def test_each_event_fires_once():
 
 
 def test_arguments():
+    # A child that has just forked has not touched the page of its constants.
+    unread = [] if kernel_offers("sleeping-syscall-probes") else ["exec absent"]
     result = trace_lives("""
         proc:::create /pid == $target/ { born[args[0]->pr_pid] = args.child->pr_ppid == pid; }
         proc:::start /pid == $target/ { printf("start %d\\n", born[pid]); }
@@ -31,8 +33,9 @@ def test_arguments():
         proc:::exec-success /pid == $target/ { printf("success %s\\n", execname); }
         proc:::exit /pid == $target/ { printf("exit %d %d\\n", args[0], args.status); }
         proc:::signal-send /pid == $target && args[2] == SIGTERM/
-        { printf("send %s %d\\n", args[1]->pr_fname, born[args[0]->pr_lwpid]); }""")
-    assert sorted(" ".join(row) for row in result.rows) == sorted([
+        { printf("send %s %d\\n", args[1]->pr_fname, born[args[0]->pr_lwpid]); }""",
+                         faults=len(unread))
+    assert sorted([" ".join(row) for row in result.rows] + unread) == sorted([
         "start 1", "start 1", "start 1", "exec lives", "exec absent", "exec true", "failure 1",
         "success lives", "success true", "exit 1 7", "exit 1 0", "exit 1 0", "exit 2 15",
         "send lives 1"])
