@@ -62,6 +62,8 @@ libdtracy_a_SOURCES += \
 	lang/support/arena.h \
 	lang/support/error.c \
 	lang/support/error.h \
+	lang/support/printable.c \
+	lang/support/printable.h \
 	lang/support/spelling.c \
 	lang/support/spelling.h \
 	lang/support/table.c \

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "lang/support/printable.h"
 #include "providers/object.h"
 #include "providers/probe.h"
 
@@ -97,9 +98,6 @@ bool match_provider_name(const struct match *match, const char *name);
 bool pattern_matches(const char *pattern, const char *text);
 /* Whether the pattern can match only its own text. */
 bool pattern_is_literal(const char *pattern);
-
-/* Puts a question mark in place of each control character in text from an object. Returns it. */
-char *make_printable(char *text);
 
 /* What a provider definition says of the probe, or NULL. */
 const struct probe_declaration *declaration_of(const struct program *program,

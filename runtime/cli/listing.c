@@ -1,14 +1,6 @@
 #include "runtime/cli/listing.h"
 
-/* Names come from files that others control, so keep control characters off the terminal. */
-static const char *printable(const char *text, char *buffer, size_t size)
-{
-    snprintf(buffer, size, "%s", text);
-    for (char *character = buffer; *character; character++)
-        if ((unsigned char)*character < ' ' || *character == 0x7f)
-            *character = '?';
-    return buffer;
-}
+#include "lang/support/printable.h"
 
 static void print_arguments(const struct signature *signature, FILE *out)
 {
@@ -22,7 +14,7 @@ static void print_arguments(const struct signature *signature, FILE *out)
                  type_name(argument->type, type, sizeof type), argument->name ? " " : "",
                  argument->name ? argument->name : "", argument->unavailable ? " -- " : "",
                  argument->unavailable ? argument->unavailable : "");
-        fprintf(out, "\t\t%s\n", printable(line, (char[sizeof line]){0}, sizeof line));
+        fprintf(out, "\t\t%s\n", make_printable(line));
     }
     fputs("\n", out);
 }
@@ -35,8 +27,7 @@ static void print_probe(const struct sighting *sighting, FILE *out)
     snprintf(provider, sizeof provider, "%s%.0d", probe->parts[PART_PROVIDER], sighting->pid);
     snprintf(line, sizeof line, "%5u %10s %17s %33s %s", probe->id, provider,
              probe->parts[PART_MODULE], probe->parts[PART_FUNCTION], probe->parts[PART_NAME]);
-    char safe[sizeof line];
-    fprintf(out, "%s\n", printable(line, safe, sizeof safe));
+    fprintf(out, "%s\n", make_printable(line));
 }
 
 bool listing_print(struct script *script, bool is_verbose, FILE *out, struct error *error)

@@ -4,6 +4,7 @@ libdtracy_a_SOURCES += \
 	runtime/cli/generation.c runtime/cli/generation.h \
 	runtime/cli/inputs.c runtime/cli/inputs.h \
 	runtime/cli/listing.c runtime/cli/listing.h \
+	runtime/cli/messages.c runtime/cli/messages.h \
 	runtime/cli/tools.c runtime/cli/tools.h
 
 bin_PROGRAMS += dtracy

@@ -1,4 +1,5 @@
 #include "runtime/cli/command.h"
+#include "runtime/cli/messages.h"
 #include "runtime/shell/shell.h"
 
 #include <fcntl.h>
@@ -25,6 +26,7 @@ int main(int argc, char **argv)
     struct error error;
     int status = EXIT_USAGE;
     occupy_standard_descriptors();
+    messages_guard();
     if (!arguments_parse(&arguments, argc, argv, &error))
         fprintf(stderr, "dtracy: %s\nTry 'dtracy --help'.\n", error.message);
     else

@@ -146,25 +146,6 @@ void put_escaped(struct writer *out, char byte)
     }
 }
 
-size_t decode_utf8(const char *text, size_t left, uint32_t *code)
-{
-    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
-    *code = (unsigned char)*text;
-    if (*code < 0x80)
-        return 1;
-    size_t length = (size_t)__builtin_clz(~(*code << 24));
-    if (length < 2 || length > 4 || length > left)
-        return 0;
-    *code &= 0x7fU >> length;
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        *code = *code << 6 | (text[i] & 0x3f);
-    }
-    bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
-    return *code >= least[length] && *code <= 0x10ffff && !is_surrogate ? length : 0;
-}
-
 static bool starts_octal_escape(const char *text, size_t left)
 {
     return left > 3 && *text == '\\' && (text[1] & ~7) == '0' && (text[2] & ~7) == '0' &&
@@ -178,9 +159,8 @@ static size_t kept_length(const char *text, size_t left, enum keeping keeping)
     size_t length = decode_utf8(text, left, &code);
     if (keeping == KEEP_CONTROLS || (keeping != KEEP_PRINTABLE && (code == '\n' || code == '\t')))
         return length;
-    bool is_control = code < ' ' || (code >= 0x7f && code < 0xa0);
     bool is_banned_in_xml = code == 0xfffe || code == 0xffff;
-    if (is_control || is_banned_in_xml ||
+    if (is_control_character(code) || is_banned_in_xml ||
         (keeping == KEEP_DISTINCT && starts_octal_escape(text, left)))
         return 0;
     return length;

@@ -1,6 +1,7 @@
 /* Buffered output. Nothing leaves until a flush, so a line is never split between two writes. */
 #pragma once
 
+#include "lang/support/printable.h"
 #include "lang/support/util.h"
 
 #include <stdbool.h>
@@ -100,8 +101,6 @@ enum keeping {
     KEEP_DISTINCT,  /* likewise, and no two texts come out alike */
 };
 
-/* The length of the character that `text` starts with, or 0 if that is not UTF-8. */
-size_t decode_utf8(const char *text, size_t left, uint32_t *code);
 /* Makes UTF-8 of any bytes: those that it does not keep are escaped as in C. */
 void put_unicode(struct writer *out, const char *text, size_t length, enum keeping keeping);
 /* A guard that escapes all but newline, tab and the printable characters of UTF-8. */

@@ -1,0 +1,23 @@
+#include "runtime/cli/messages.h"
+
+#include "lang/support/arena.h"
+#include "runtime/output/writer.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+static ssize_t write_guarded(UNUSED void *cookie, const char *text, size_t length)
+{
+    struct writer out = {.fd = STDERR_FILENO};
+    guard_terminal(&out, text, length);
+    writer_flush(&out);
+    writer_free(&out);
+    return (ssize_t)length;
+}
+
+void messages_guard(void)
+{
+    stderr = allocated(fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_guarded}));
+    /* So that a character that is written byte by byte arrives whole. */
+    setlinebuf(stderr);
+}
