@@ -2,6 +2,7 @@
 #include "providers/elf/internal.h"
 #include "providers/file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <limits.h>
@@ -25,6 +26,11 @@ static Elf_Data *named_data(const struct object *object, const char *name)
 {
     Elf64_Shdr header;
     return object_section_data(object, object_section(object, name, &header));
+}
+
+static int folder_length(const struct object *object)
+{
+    return (int)(basename(object->path) - object->path);
 }
 
 static void set_build_id(struct debug_key *key, const uint8_t *bytes, size_t size)
@@ -53,25 +59,37 @@ static struct debug_key read_key(const struct object *object)
     return key;
 }
 
+static uLong add_zeroes(uLong checksum, off_t count)
+{
+    /* Combining shifts the first sum, whose bits zlib keeps inverted. */
+    return crc32_combine(checksum ^ UINT32_MAX, 0, count) ^ UINT32_MAX;
+}
+
+/* Holes cost the file's owner nothing, so they are not read. */
 static uint32_t checksum_of(const struct object *object)
 {
     uint8_t block[32 * 1024];
     uLong checksum = 0;
-    ssize_t size;
-    for (off_t at = 0; (uint64_t)at < object->identity.size; at += size) {
-        size = pread(object->fd, block, sizeof block, at);
+    off_t end = (off_t)object->identity.size;
+    for (off_t at = 0; at < end;) {
+        off_t data = lseek(object->fd, at, SEEK_DATA);
+        if (data < 0)
+            data = errno == ENXIO ? end : at;
+        checksum = add_zeroes(checksum, data - at);
+        ssize_t size = pread(object->fd, block, sizeof block, data);
         if (size <= 0)
             break;
         checksum = crc32(checksum, block, (uInt)size);
+        at = data + size;
     }
     return (uint32_t)checksum;
 }
 
-static const struct object *try_path(const struct object *object, const struct debug_key *key,
-                                     int root, const char *path)
+/* Takes over the descriptor, which may be -1. */
+static const struct object *try_file(const struct object *object, const struct debug_key *key,
+                                     int fd, const char *path)
 {
     struct error ignored;
-    int fd = file_open_regular(root, path);
     const struct object *file = fd < 0 ? NULL : object_adopt(object->cache, fd, 0, path, &ignored);
     if (!file || file == object)
         return NULL;
@@ -80,13 +98,26 @@ static const struct object *try_path(const struct object *object, const struct d
     return checksum_of(file) == key->checksum ? file : NULL;
 }
 
+static const struct object *try_path(const struct object *object, const struct debug_key *key,
+                                     int root, const char *path)
+{
+    return try_file(object, key, file_open_regular(root, path), path);
+}
+
+/* The target's user may own this folder, and make links in it. */
+static const struct object *try_beside(const struct object *object, const struct debug_key *key,
+                                       int root, const char *subfolder)
+{
+    char folder[PATH_MAX], path[2 * PATH_MAX];
+    snprintf(folder, sizeof folder, "%.*s", folder_length(object), object->path);
+    snprintf(path, sizeof path, "%s%s%s", folder, subfolder, key->link);
+    int fd = file_open_beneath(root, *folder ? folder : ".", path + strlen(folder));
+    return try_file(object, key, fd, path);
+}
+
 static const struct object *search(const struct object *object, const struct debug_key *key,
                                    int root)
 {
-    static const struct {
-        const char *before, *after;
-    } places[] = {{"", ""}, {"", ".debug/"}, {"/usr/lib/debug", ""}};
-
     char path[PATH_MAX];
     const struct object *file = NULL;
     if (*key->build_id) {
@@ -94,13 +125,12 @@ static const struct object *search(const struct object *object, const struct deb
                  key->build_id + 2);
         file = try_path(object, key, root, path);
     }
-    int folder_length = (int)(basename(object->path) - object->path);
-    for (size_t at = 0; !file && key->link && at < COUNT_OF(places); at++) {
-        snprintf(path, sizeof path, "%s%.*s%s%s", places[at].before, folder_length, object->path,
-                 places[at].after, key->link);
-        file = try_path(object, key, root, path);
-    }
-    return file;
+    if (file || !key->link || (file = try_beside(object, key, root, "")) ||
+        (file = try_beside(object, key, root, ".debug/")))
+        return file;
+    snprintf(path, sizeof path, "/usr/lib/debug%.*s%s", folder_length(object), object->path,
+             key->link);
+    return try_path(object, key, root, path);
 }
 
 const struct object *object_debug_file(const struct object *object)
@@ -128,8 +158,8 @@ const struct object *object_debug_supplement(const struct object *object)
     set_build_id(&key, (const uint8_t *)link + end, data->d_size - end);
 
     char path[PATH_MAX];
-    int folder_length = *link == '/' ? 0 : (int)(basename(object->path) - object->path);
-    snprintf(path, sizeof path, "%.*s%s", folder_length, object->path, link);
+    snprintf(path, sizeof path, "%.*s%s", *link == '/' ? 0 : folder_length(object), object->path,
+             link);
     const struct object *file = try_path(object, &key, object->root, path);
     return file ? file : search(object, &key, object->root);
 }
