@@ -148,6 +148,7 @@ struct argument {
 struct signature {
     VECTOR(struct argument) arguments;
     const struct expression *condition; /* what must hold for a firing to count, or NULL */
+    const char *damage; /* why its arguments are unknown, if a damaged file is to blame */
 };
 
 /* `word("text", ...) { facts };` in a provider definition. The language gives it no meaning. */

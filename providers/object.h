@@ -60,6 +60,8 @@ Elf_Scn *object_section(const struct object *object, const char *name, Elf64_Shd
 Elf_Data *object_section_data(const struct object *object, Elf_Scn *section);
 /* A program runs without its section headers, so damage to them does not stop it being opened. */
 bool object_check_sections(const struct object *object, struct error *error);
+/* Fails, saying that the file is truncated or malformed in that part. */
+bool object_fail_damaged(const struct object *object, const char *part, struct error *error);
 
 struct symbol {
     const char *name;
@@ -76,6 +78,8 @@ typedef VECTOR(struct symbol) symbol_list;
 
 /* By address, the best-known alias first; also from the debug file or Go's own table. */
 const symbol_list *object_symbols(const struct object *object);
+/* Whether that list is whole. */
+bool object_check_symbols(const struct object *object, struct error *error);
 const struct symbol *object_symbol_named(const struct object *object, const char *name);
 /* The symbol that covers the address; among aliases, the one that users know best. */
 const struct symbol *object_symbol_at(const struct object *object, uint64_t address);

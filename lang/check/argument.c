@@ -66,12 +66,20 @@ static const struct node *unknown_argument(struct compiler *compiler)
     return new_leaf(compiler, NODE_ARGUMENT, type_unknown(), 0);
 }
 
+static void refuse_if_damaged(struct checker *checker)
+{
+    if (checker->signature->damage)
+        refuse(checker->compiler, "D_ARGS_IDX", "this probe has no typed arguments: %s",
+               checker->signature->damage);
+}
+
 const struct node *build_args(struct checker *checker, UNUSED const struct builtin *builtin,
                               const node_list *arguments)
 {
     int64_t index = arguments->items[0]->value;
     if (!checker->signature)
         return unknown_argument(checker->compiler);
+    refuse_if_damaged(checker);
     size_t count = checker->signature->arguments.count;
     if (count == 0) {
         refuse(checker->compiler, "D_ARGS_IDX",
@@ -103,6 +111,7 @@ const struct node *named_argument(struct checker *checker, const char *name)
     const struct node *value = argument_in(checker, checker->signature, name);
     if (value)
         return value;
+    refuse_if_damaged(checker);
     const char *names = "";
     VECTOR_EACH (argument, &checker->signature->arguments) {
         if (argument->name)

@@ -16,6 +16,7 @@ struct debug_info *debug_info_open(const struct object *object, struct arena *ar
         return NULL;
     struct debug_info *info = ARENA_NEW(arena, struct debug_info);
     info->arena = arena;
+    info->file = object;
     reader_start(&info->reader, object, object_debug_supplement(object));
     units_list(info);
     return info;
@@ -32,6 +33,15 @@ void debug_info_close(struct debug_info *info)
     table_free(&info->types);
     table_free(&info->searched_units);
     table_free(&info->definitions);
+}
+
+const char *debug_info_damage(const struct debug_info *info)
+{
+    if (info->reader.socket >= 0 && info->range_count)
+        return NULL;
+    struct error damage;
+    object_fail_damaged(info->file, "DWARF", &damage);
+    return arena_strdup(info->arena, damage.message);
 }
 
 static entry_list fetch_entries(struct debug_info *info, enum topic topic, entry_id id)

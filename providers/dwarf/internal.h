@@ -14,6 +14,7 @@ typedef VECTOR(struct entry) entry_list;
 
 struct debug_info {
     struct arena *arena;
+    const struct object *file;
     struct reader reader;
     struct address_range *ranges; /* of the units, in order */
     size_t range_count;

@@ -40,6 +40,8 @@ struct prototype {
 /* NULL if there is no DWARF, here or in a debug file. Types go in the arena, and need `info`. */
 struct debug_info *debug_info_open(const struct object *object, struct arena *arena);
 void debug_info_close(struct debug_info *info);
+/* Why there are no more answers, or NULL. */
+const char *debug_info_damage(const struct debug_info *info);
 
 /* Of the function that starts at the address. `symbol` may be NULL. */
 bool debug_info_prototype(struct debug_info *info, uint64_t address, const struct symbol *symbol,

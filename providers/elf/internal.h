@@ -33,7 +33,7 @@ struct object {
     struct arena arena;
     uint8_t *image; /* room for the whole file */
     bool *has_chunk;
-    bool has_symbols, has_debug_file;
+    bool has_symbols, has_damaged_symbols, has_debug_file;
     symbol_list symbols;
     char *symbol_names; /* of a transient object, whose symbols outlast its file */
     struct table symbols_by_name;

@@ -95,7 +95,7 @@ static bool read_exactly(const struct object *object, void *bytes, size_t size, 
     return pread(object->fd, bytes, size, (off_t)offset) == (ssize_t)size;
 }
 
-static bool fail_damaged(const struct object *object, const char *part, struct error *error)
+bool object_fail_damaged(const struct object *object, const char *part, struct error *error)
 {
     return fail(error, "%s is truncated or malformed: cannot read its %s", object->path, part);
 }
@@ -117,7 +117,7 @@ static bool read_headers(struct object *object, struct error *error)
     if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
         return fail(error, "%s is not an ELF file", object->path);
     if (!is_whole)
-        return fail_damaged(object, "ELF header", error);
+        return object_fail_damaged(object, "ELF header", error);
     if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB)
         return fail(error, "%s is not a 64-bit little-endian ELF file", object->path);
     if (object->identity.size > LARGEST_FILE)
@@ -125,16 +125,16 @@ static bool read_headers(struct object *object, struct error *error)
 
     object->elf = elf_begin(object->fd, ELF_C_READ, NULL);
     if (!object->elf || elf_kind(object->elf) != ELF_K_ELF)
-        return fail_damaged(object, "ELF header", error);
+        return object_fail_damaged(object, "ELF header", error);
     for (int index = 0; index < header.e_phnum; index++) {
         Elf64_Phdr segment;
         if (!gelf_getphdr(object->elf, index, &segment))
-            return fail_damaged(object, "program headers", error);
+            return object_fail_damaged(object, "program headers", error);
         if (segment.p_type == PT_LOAD)
             VECTOR_PUSH(&object->segments, segment);
         if (segment.p_type == PT_INTERP && segment.p_filesz && !object->interpreter &&
             !read_interpreter(object, &segment))
-            return fail_damaged(object, "loader's name", error);
+            return object_fail_damaged(object, "loader's name", error);
     }
     return true;
 }
@@ -376,7 +376,7 @@ bool object_check_sections(const struct object *object, struct error *error)
     const Elf64_Ehdr *header = elf64_getehdr(object->elf);
     bool is_sound = header && (header->e_shoff == 0 || has_sound_sections(object, &names));
     object_unlock(locked);
-    return is_sound || fail_damaged(object, "section headers", error);
+    return is_sound || object_fail_damaged(object, "section headers", error);
 }
 
 Elf_Scn *object_section(const struct object *object, const char *name, Elf64_Shdr *header)

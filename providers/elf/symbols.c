@@ -8,6 +8,8 @@ enum {
     VERSION_HIDDEN = 0x8000,
     /* How many labels and inner symbols may lie between an address and the symbol around it. */
     LOOK_BACK = 64,
+    /* Names may overlap in the file, and linkers share a few bytes so. This bounds their total. */
+    MOST_SHARING = 16,
 };
 
 struct symbol_table {
@@ -16,6 +18,8 @@ struct symbol_table {
     const char *names;
     size_t names_size;
     const Elf64_Versym *versions; /* or NULL */
+    size_t allowance;             /* of bytes in the names that are yet to be read */
+    bool is_damaged;
 };
 
 static Elf_Scn *section_of_type(Elf *elf, uint32_t type, Elf64_Shdr *header)
@@ -33,15 +37,19 @@ static struct symbol_table find_table(const struct object *file, uint32_t type)
     struct symbol_table table = {0};
     struct object *locked = object_lock(file);
     Elf64_Shdr header = {0};
-    Elf_Data *entries = section_data(section_of_type(file->elf, type, &header));
+    Elf_Scn *section = section_of_type(file->elf, type, &header);
+    Elf_Data *entries = section_data(section);
     Elf_Data *names = entries ? section_data(elf_getscn(file->elf, header.sh_link)) : NULL;
     if (names && names->d_size && ((char *)names->d_buf)[names->d_size - 1] == '\0') {
-        table = (struct symbol_table){entries->d_buf, entries->d_size / sizeof(Elf64_Sym),
-                                      names->d_buf, names->d_size, NULL};
+        table = (struct symbol_table){
+            entries->d_buf, entries->d_size / sizeof(Elf64_Sym), names->d_buf, names->d_size,
+            .allowance = MOST_SHARING * (names->d_size + entries->d_size)};
         Elf_Data *versions = section_data(section_of_type(file->elf, SHT_GNU_versym, &header));
         if (type == SHT_DYNSYM && versions &&
             versions->d_size >= table.count * sizeof(Elf64_Versym))
             table.versions = versions->d_buf;
+    } else if (section && header.sh_size > sizeof(Elf64_Sym)) {
+        table.is_damaged = true;
     }
     object_unlock(locked);
     return table;
@@ -56,8 +64,8 @@ static bool names_an_address(const struct symbol_table *table, const Elf64_Sym *
            entry->st_name < table->names_size && table->names[entry->st_name];
 }
 
-static struct symbol read_symbol(struct object *object, const struct symbol_table *table,
-                                 size_t index)
+/* The table ends here if its allowance is spent. */
+static struct symbol read_symbol(struct object *object, struct symbol_table *table, size_t index)
 {
     const Elf64_Sym *entry = &table->entries[index];
     int type = ELF64_ST_TYPE(entry->st_info);
@@ -70,6 +78,11 @@ static struct symbol read_symbol(struct object *object, const struct symbol_tabl
         .is_global = ELF64_ST_BIND(entry->st_info) != STB_LOCAL,
         .is_old_version = table->versions && (table->versions[index] & VERSION_HIDDEN),
     };
+    table->allowance -= strnlen(symbol.name, table->allowance);
+    if (!table->allowance) {
+        table->count = index;
+        table->is_damaged = true;
+    }
     /* Only a global name is versioned, and Go has an @ in others. */
     const char *version = symbol.is_global ? strchr(symbol.name, '@') : NULL;
     if (version) {
@@ -124,13 +137,11 @@ static bool repeats_alias(const struct symbol *kept, size_t count, const struct 
     return false;
 }
 
-/* Names may overlap in the file, so their total could be many times its size. */
 static void copy_names(struct object *object)
 {
-    size_t size = 1, count = 0;
-    for (; count < object->symbols.count && size <= object->identity.size; count++)
-        size += strlen(object->symbols.items[count].name) + 1;
-    object->symbols.count = count;
+    size_t size = 1;
+    VECTOR_EACH (symbol, &object->symbols)
+        size += strlen(symbol->name) + 1;
     char *next = object->symbol_names = allocated(malloc(size));
     VECTOR_EACH (symbol, &object->symbols) {
         const char *name = symbol->name;
@@ -145,7 +156,7 @@ static void load_symbols(struct object *object)
     struct symbol_table tables[2];
     find_tables(object, tables);
     VECTOR_RESERVE(symbols, tables[0].count + tables[1].count);
-    for (const struct symbol_table *table = tables; table < tables + 2; table++)
+    for (struct symbol_table *table = tables; table < tables + 2; table++)
         for (size_t index = 0; index < table->count; index++)
             if (names_an_address(table, &table->entries[index]))
                 symbols->items[symbols->count++] = read_symbol(object, table, index);
@@ -153,6 +164,7 @@ static void load_symbols(struct object *object)
     if (!tables[0].count && go_table_open(object, &go))
         go_add_symbols(&go, &object->arena, symbols);
 
+    object->has_damaged_symbols = tables[0].is_damaged || tables[1].is_damaged;
     qsort(symbols->items, symbols->count, sizeof *symbols->items, compare_places);
     size_t kept = 0;
     VECTOR_EACH (symbol, symbols)
@@ -171,6 +183,12 @@ const symbol_list *object_symbols(const struct object *object)
         load_symbols(locked);
     object_unlock(locked);
     return &object->symbols;
+}
+
+bool object_check_symbols(const struct object *object, struct error *error)
+{
+    object_symbols(object);
+    return !object->has_damaged_symbols || object_fail_damaged(object, "symbols", error);
 }
 
 const struct symbol *object_symbol_named(const struct object *object, const char *name)
@@ -233,7 +251,7 @@ void object_symbols_at(const struct object *object, const uint64_t *addresses, s
     struct object *locked = object_lock(object);
     struct symbol_table tables[2];
     find_tables(object, tables);
-    for (const struct symbol_table *table = tables; table < tables + 2; table++) {
+    for (struct symbol_table *table = tables; table < tables + 2; table++) {
         for (size_t index = 0; index < table->count; index++) {
             const Elf64_Sym *entry = &table->entries[index];
             size_t at = count_below(addresses, count, entry->st_value);

@@ -6,7 +6,8 @@ struct placed {
     struct passing *parameters, *results;
 };
 
-static bool place_prototype(const struct function *function, struct placed *placed)
+static bool place_prototype(const struct function *function, struct placed *placed,
+                            struct signature *signature)
 {
     struct library *library = function->library;
     if (!library->has_debug_info)
@@ -19,6 +20,8 @@ static bool place_prototype(const struct function *function, struct placed *plac
         is_found = is_found || (library->debug_info &&
                                 debug_info_prototype(library->debug_info, body->start,
                                                      function->symbol, &placed->prototype));
+    if (!is_found && library->debug_info)
+        signature->damage = debug_info_damage(library->debug_info);
     if (!is_found)
         return false;
     const struct prototype *prototype = &placed->prototype;
@@ -51,7 +54,7 @@ struct arguments entry_arguments(const struct function *function, bool is_typed)
     for (size_t at = 0; at < UNTYPED_ARGUMENTS; at++)
         VECTOR_PUSH_IN(arena, &arguments.locations, abi_argument(function->convention, at));
     struct placed placed;
-    if (!is_typed || !place_prototype(function, &placed))
+    if (!is_typed || !place_prototype(function, &placed, &arguments.signature))
         return arguments;
     const struct passing *passing = placed.parameters;
     VECTOR_EACH (parameter, &placed.prototype.parameters)
@@ -71,7 +74,7 @@ struct arguments return_arguments(const struct function *function, bool is_typed
         VECTOR_PUSH_IN(arena, &arguments.locations, location_constant(0));
 
     struct placed placed;
-    if (is_typed && place_prototype(function, &placed)) {
+    if (is_typed && place_prototype(function, &placed, &arguments.signature)) {
         VECTOR_PUSH_IN(arena, &arguments.signature.arguments,
                        (struct argument){.name = "offset", .type = type_integer(8, true)});
         /* Go may have several, and may name them. */

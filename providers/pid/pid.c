@@ -265,7 +265,8 @@ static bool match_symbols(struct match *match, bool are_indirect, struct table *
 static bool pid_match(struct match *match, struct error *error)
 {
     struct error damage;
-    if (!object_check_sections(match->module->object, &damage))
+    if (!object_check_sections(match->module->object, &damage) ||
+        !object_check_symbols(match->module->object, &damage))
         return match_refuse_module(match, damage.message, error);
     /* IFUNCs come first, since users know their names and not their implementations'. */
     struct table claimed = {0};
@@ -392,7 +393,7 @@ static const struct signature *pid_signature(struct provider_context *context,
     if (point->kind == POINT_OFFSET)
         return NULL;
     const struct signature *signature = &arguments_of(context, point, true)->signature;
-    return signature->arguments.count ? signature : NULL;
+    return signature->arguments.count || signature->damage ? signature : NULL;
 }
 
 static bool pid_explain(struct match *match, struct error *reason)
