@@ -4,6 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
+enum {
+    MAX_PROBES = 2000 * 1000,
+    /* Counting is far quicker than making them, so past this many, probes are counted first. */
+    MANY_PROBES = 20 * 1000,
+};
+
 const struct provider *const all_providers[PROVIDER_COUNT] = {
 #define X(name) &name##_provider,
     PROVIDERS(X)
@@ -94,6 +100,20 @@ static struct entry *entry_for(const struct provider_match *match, const struct 
     return entry;
 }
 
+static bool fail_too_many(const struct search *search, struct error *error)
+{
+    const char *const *parts = search->patterns;
+    return fail(error,
+                "%s:%s:%s:%s makes more than %d probes in all: give a module, a function or a "
+                "name such as entry, or narrow it with --match",
+                parts[0], parts[1], parts[2], parts[3], MAX_PROBES);
+}
+
+bool match_keeps_offers(const struct match *match)
+{
+    return ((const struct provider_match *)match)->search->found;
+}
+
 bool match_offer(struct match *match, const struct offer *offer, struct error *error)
 {
     const struct provider_match *whole = (const struct provider_match *)match;
@@ -112,7 +132,13 @@ bool match_offer(struct match *match, const struct offer *offer, struct error *e
                      pattern_is_literal(match->patterns[PART_NAME]);
     if (!is_spared && !probe_filter_accepts(search->catalog->filter, provider, parts))
         return true;
+    if (++*search->count > search->most)
+        return fail_too_many(search, error);
+    if (!search->found)
+        return true;
     struct entry *entry = entry_for(whole, offer, parts);
+    if (search->catalog->entries.count > MAX_PROBES)
+        return fail_too_many(search, error);
     if (!entry->refusal) {
         VECTOR_PUSH(search->found, &entry->probe);
         return true;
@@ -198,7 +224,21 @@ bool catalog_match_system(struct catalog *catalog, const struct probe_descriptio
 bool catalog_match_module(struct catalog *catalog, const struct probe_description *description,
                           const struct module *module, probe_list *found, struct error *error)
 {
-    struct search search = {.catalog = catalog, .patterns = description->parts, .found = found};
+    size_t count = 0, before = found->count;
+    struct search search = {catalog, description->parts, found, .count = &count,
+                            .most = MANY_PROBES};
+    bool is_matched = search_providers(&search, module, error);
+    if (count <= MANY_PROBES)
+        return is_matched;
+
+    found->count = before;
+    search.most = MAX_PROBES;
+    search.found = NULL;
+    count = 0;
+    if (!search_providers(&search, module, error))
+        return false;
+    search.found = found;
+    count = 0;
     return search_providers(&search, module, error);
 }
 

@@ -31,9 +31,10 @@ struct catalog {
 struct search {
     struct catalog *catalog;
     const char *const *patterns;
-    probe_list *found;
+    probe_list *found; /* NULL to count them and no more */
     void (*visit)(void *context, const char *const parts[4]);
     void *context;
+    size_t *count, most; /* of the probes that match; not with `visit` */
 };
 
 /* Asks the system's providers, or with a module, those of processes. */

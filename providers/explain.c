@@ -48,7 +48,7 @@ static void visit(void *context, const char *const parts[4])
 static void search_all(struct catalog *catalog, const char *const *patterns,
                        const module_list *modules, struct nearest *nearest)
 {
-    struct search search = {catalog, patterns, NULL, visit, nearest};
+    struct search search = {catalog, patterns, .visit = visit, .context = nearest};
     struct error ignored;
     search_providers(&search, NULL, &ignored);
     VECTOR_EACH (module, modules)
@@ -160,7 +160,8 @@ static bool blame_provider(struct catalog *catalog, const char *pattern, const m
     nearest = (struct nearest){0};
     pid_t pid = modules->count ? modules->items[0].pid : 0;
     const char *name = nearest.pattern = without_pid(pattern, pid, &nearest.arena);
-    struct search search = {catalog, (const char *[4]){"", "", "", ""}, NULL, visit, &nearest};
+    struct search search = {catalog, (const char *[4]){"", "", "", ""}, .visit = visit,
+                            .context = &nearest};
     struct error ignored;
     VECTOR_EACH (module, modules)
         search_providers(&search, module, &ignored);

@@ -83,6 +83,8 @@ PROVIDERS(X)
  * that spells out its function and name. Under a glob it is left out, for catalog_refusals().
  */
 bool match_offer(struct match *match, const struct offer *offer, struct error *error);
+/* False if offers are only being named or counted, and need no data. */
+bool match_keeps_offers(const struct match *match);
 
 /* Likewise refuses a damaged module, which fails a description that spells out its provider. */
 bool match_refuse_module(struct match *match, const char *reason, struct error *error);

@@ -195,9 +195,10 @@ static bool offer_point(struct match *match, struct function *function, const ch
                         const char *name, enum point_kind kind, const struct node *node,
                         struct error *error)
 {
-    struct point *point = ARENA_NEW(match->context->arena, struct point);
-    *point = (struct point){.function = function, .kind = kind, .node = node};
-    struct offer offer = {{NULL, NULL, function_name, name}, function->symbol->address, point, 0};
+    struct point point = {.function = function, .kind = kind, .node = node};
+    struct offer offer = {{NULL, NULL, function_name, name}, .key = function->symbol->address};
+    if (match_keeps_offers(match))
+        offer.data = arena_copy(match->context->arena, &point, sizeof point);
     return match_offer(match, &offer, error);
 }
 
@@ -209,20 +210,21 @@ static bool offer_offsets(struct match *match, struct function *function, const 
     if (function->bodies.count && !function->symbol->is_indirect)
         flow_build(&graph, &function->library->map, function->bodies.items[0]);
     struct extent body = graph.parts[0].extent;
-    bool is_offered = true;
-    if (pattern_is_literal(pattern)) {
+    bool is_offered = true, is_literal = pattern_is_literal(pattern);
+    if (is_literal) {
         uint64_t offset = strtoull(pattern, NULL, 16);
         const struct node *node =
             offset < body.size ? flow_node_at(&graph, body.start + offset) : NULL;
         is_offered =
             offer_point(match, function, function_name, pattern, POINT_OFFSET, node, error);
     }
-    for (uint64_t offset = 0; !pattern_is_literal(pattern) && offset < body.size; offset++) {
+    for (uint64_t offset = 0; !is_literal && is_offered && offset < body.size; offset++) {
         const struct node *node = flow_node_at(&graph, body.start + offset);
         char name[sizeof offset * 2 + 1];
         if (node && snprintf(name, sizeof name, "%" PRIx64, offset) &&
             pattern_matches(pattern, name))
-            offer_point(match, function, function_name, name, POINT_OFFSET, node, error);
+            is_offered =
+                offer_point(match, function, function_name, name, POINT_OFFSET, node, error);
     }
     flow_free(&graph);
     return is_offered;
