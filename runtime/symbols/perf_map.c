@@ -33,10 +33,10 @@ struct perf_map {
     struct identity identity;
     struct arena arena;
     struct table regions; /* the newest entry of each */
-    size_t entry_count;
+    size_t entry_count, names_size;
     ino_t inode;
     off_t size, line_start;
-    bool is_in_long_line;
+    bool is_in_long_line, has_complained;
 };
 
 struct perf_map *perf_map_new(int folder, const struct identity *identity)
@@ -56,6 +56,14 @@ void perf_map_free(struct perf_map *map)
     free(map);
 }
 
+static void complain(struct perf_map *map, const char *complaint)
+{
+    if (!map->has_complained)
+        fprintf(stderr, "dtracy: frames of pid %d may lack names: its /tmp/perf-%d.map %s\n",
+                map->identity.pid, map->identity.own_pid, complaint);
+    map->has_complained = true;
+}
+
 static bool take_hexadecimal(char **text, uint64_t *number)
 {
     *text += strspn(*text, " \t");
@@ -65,18 +73,25 @@ static bool take_hexadecimal(char **text, uint64_t *number)
     return isblank((unsigned char)**text);
 }
 
-static void add_line(struct perf_map *map, char *line)
+/* False if the line is malformed. */
+static bool add_line(struct perf_map *map, char *line)
 {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     struct entry entry = {0};
     if (strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0)
         line += strlen(byte_order_mark);
     if (!take_hexadecimal(&line, &entry.start) || !take_hexadecimal(&line, &entry.size))
-        return;
+        return !line[strspn(line, " \t\r")] && !entry.start;
     line += strspn(line, " \t");
     size_t length = strcspn(line, "\r");
-    if (!length || !entry.size || entry.size > LARGEST_FUNCTION || map->entry_count >= MOST_ENTRIES)
-        return;
+    if (!length || !entry.size || entry.size > LARGEST_FUNCTION)
+        return entry.size <= LARGEST_FUNCTION;
+    /* The file may be rewritten any number of times. */
+    if (map->entry_count >= MOST_ENTRIES || map->names_size >= LARGEST_FILE) {
+        complain(map, "has more names than are kept");
+        return true;
+    }
+    map->names_size += length;
     entry.name = arena_strndup(&map->arena, line, length);
     uint64_t last_region = (entry.start + entry.size - 1) >> REGION_BITS;
     for (entry.region = entry.start >> REGION_BITS; entry.region <= last_region; entry.region++) {
@@ -85,6 +100,7 @@ static void add_line(struct perf_map *map, char *line)
         table_put(&map->regions, &kept->region, sizeof kept->region, kept);
         map->entry_count++;
     }
+    return true;
 }
 
 /* A last line without its newline may be half written, so it is read again when the file grows. */
@@ -100,8 +116,8 @@ static void read_lines(struct perf_map *map, int fd, off_t size)
         for (char *end; (end = memchr(line, '\n', (size_t)(text + length - line)));
              line = end + 1) {
             *end = '\0';
-            if (!map->is_in_long_line)
-                add_line(map, line);
+            if (map->is_in_long_line || !add_line(map, line))
+                complain(map, "has a line that is not START SIZE NAME");
             map->is_in_long_line = false;
         }
         map->line_start += line - text;
@@ -117,14 +133,25 @@ static void read_lines(struct perf_map *map, int fd, off_t size)
     }
 }
 
-static bool is_trusted(const struct perf_map *map, const struct stat *status)
+static bool is_recent(const struct perf_map *map, const struct stat *status)
 {
     struct timespec uptime;
     clock_gettime(CLOCK_BOOTTIME, &uptime);
     time_t age =
         uptime.tv_sec - (time_t)(map->identity.started_at / (uint64_t)sysconf(_SC_CLK_TCK));
-    return (status->st_uid == map->identity.user || status->st_uid == 0) && status->st_nlink == 1 &&
-           status->st_mtime >= time(NULL) - age - CLOCK_SLACK_SECONDS;
+    return status->st_mtime >= time(NULL) - age - CLOCK_SLACK_SECONDS;
+}
+
+/* One that an earlier process has left is no news. */
+static bool is_trusted(struct perf_map *map, const struct stat *status)
+{
+    if (!is_recent(map, status))
+        return false;
+    if (S_ISREG(status->st_mode) && status->st_nlink == 1 &&
+        (status->st_uid == map->identity.user || status->st_uid == 0))
+        return true;
+    complain(map, "is a link, or not a regular file of its user");
+    return false;
 }
 
 static void catch_up(struct perf_map *map)
@@ -132,8 +159,8 @@ static void catch_up(struct perf_map *map)
     char name[32];
     snprintf(name, sizeof name, "perf-%d.map", map->identity.own_pid);
     struct stat named, opened;
-    if (fstatat(map->folder, name, &named, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(named.st_mode) ||
-        !is_trusted(map, &named) || (named.st_ino == map->inode && named.st_size == map->size))
+    if (fstatat(map->folder, name, &named, AT_SYMLINK_NOFOLLOW) != 0 || !is_trusted(map, &named) ||
+        (named.st_ino == map->inode && named.st_size == map->size))
         return;
     int fd = file_open_regular(map->folder, name);
     if (fd < 0)
@@ -143,6 +170,8 @@ static void catch_up(struct perf_map *map)
             map->line_start = map->is_in_long_line = 0;
         map->inode = opened.st_ino;
         map->size = opened.st_size;
+        if (opened.st_size > LARGEST_FILE)
+            complain(map, "is too large to be read to its end");
         read_lines(map, fd, LESSER(opened.st_size, LARGEST_FILE));
     }
     close(fd);

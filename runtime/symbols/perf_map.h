@@ -2,6 +2,7 @@
  * The names of generated code, from the /tmp/perf-PID.map that a process keeps: lines of "START
  * SIZE NAME", in hexadecimal, where later ones win. The file counts only if it is a regular one
  * that belongs to the process's user or to root, and has been written since the process started.
+ * The first thing that is wrong with it is told on stderr.
  */
 #pragma once
 

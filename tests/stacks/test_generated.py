@@ -12,7 +12,7 @@ UNNAMED = "0x12340006"
 NOBODY = 65534
 
 
-def name_with(make_map, *wrapper):
+def name_with(make_map, *wrapper, warning=""):
     """What the generated frame is called, once make_map(path) has done its work."""
     script = f"{AT_LEAF} {{ kept = ustack(); }} END {{ @[kept] = count(); }}"
     target = start(*wrapper, compile_c(HERE / "generated.c"), ready="ready")
@@ -22,6 +22,7 @@ def name_with(make_map, *wrapper):
         tracer = start_dtracy("-n", script, "-p", target.pid)
         target.send()
         [stack] = stacks(tracer.wait().stdout)
+        assert warning in tracer.stderr and tracer.stderr.count(path.name) == bool(warning)
     finally:
         Path("/tmp", path.name).unlink(missing_ok=True)
     assert (stack[0], stack[2], stack[-2]) == ("getppid", "main", "_start")
@@ -35,7 +36,8 @@ def name_with(make_map, *wrapper):
     + b"12340000 8\n0 ffffffffffffffff all\n",
 ], ids=["plain", "no newline", "windows", "replaced", "malformed"])
 def test_named(text):
-    assert name_with(lambda path: path.write_bytes(text)) == "made here"
+    warning = "has a line that is not START SIZE NAME" if b"nonsense" in text else ""
+    assert name_with(lambda path: path.write_bytes(text), warning=warning) == "made here"
 
 
 def test_in_a_container():
@@ -49,7 +51,8 @@ def test_no_map():
 
 
 def test_map_of_another_user():
-    assert name_with(lambda path: (path.write_bytes(LINE), os.chown(path, NOBODY, -1))) == UNNAMED
+    assert name_with(lambda path: (path.write_bytes(LINE), os.chown(path, NOBODY, -1)),
+                     warning="not a regular file of its user") == UNNAMED
 
 
 def test_map_of_an_earlier_process():
@@ -57,9 +60,14 @@ def test_map_of_an_earlier_process():
 
 
 def test_fifo_and_link(tmp_path):
-    assert name_with(os.mkfifo) == UNNAMED
+    assert name_with(os.mkfifo, warning="not a regular file") == UNNAMED
     (tmp_path / "other").write_bytes(LINE)
-    assert name_with(lambda path: path.symlink_to(tmp_path / "other")) == UNNAMED
+    assert name_with(lambda path: path.symlink_to(tmp_path / "other"), warning="a link") == UNNAMED
+
+
+def test_huge_sparse_map():
+    assert name_with(lambda path: (path.write_bytes(LINE), os.truncate(path, 1 << 40)),
+                     warning="is too large") == "made here"
 
 
 def test_name_stays_text():
