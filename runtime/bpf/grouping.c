@@ -4,6 +4,12 @@
 
 #include <string.h>
 
+enum {
+    /* Beyond this many programs, attaching costs more than a row's test of each step does. */
+    MOST_SEPARATE_UNITS = 24,
+    MOST_MERGED_STEPS = 32,
+};
+
 typedef VECTOR(int64_t) word_list;
 
 static bool is_syscall(enum site_kind kind)
@@ -65,9 +71,9 @@ static void describe_guard(word_list *key, const struct guard *guard)
     }
 }
 
-/* Bindings with equal descriptions can share a program. */
-static void describe(word_list *key, const struct binding *binding, struct table *known,
-                     struct arena *arena)
+/* Bindings of equal shape can share a program, if its rows choose their steps. */
+static void describe_shape(word_list *key, const struct binding *binding, struct table *known,
+                           struct arena *arena)
 {
     const struct site *site = binding->site;
     key->count = 0;
@@ -82,15 +88,22 @@ static void describe(word_list *key, const struct binding *binding, struct table
     VECTOR_PUSH(key, binding->pid);
     VECTOR_PUSH(key, site->rank);
     describe_guard(key, &site->guard);
-    VECTOR_PUSH(key, (int64_t)binding->steps.count);
     uint64_t arguments = needs_of_steps(&binding->steps, known, arena).arguments;
+    VECTOR_PUSH(key, (int64_t)arguments);
+    for (size_t i = 0; i < site->argument_count; i++)
+        if (arguments >> LESSER(i, 63) & 1)
+            describe_location(key, i, &site->arguments[i]);
+}
+
+static void describe_steps(word_list *key, const struct binding *binding)
+{
+    if (is_syscall(binding->site->kind))
+        return;
     VECTOR_EACH (step, &binding->steps) {
         VECTOR_PUSH(key, (intptr_t)step->code);
         VECTOR_PUSH(key, step->pid);
     }
-    for (size_t i = 0; i < site->argument_count; i++)
-        if (arguments >> LESSER(i, 63) & 1)
-            describe_location(key, i, &site->arguments[i]);
+    VECTOR_PUSH(key, (int64_t)binding->steps.count);
 }
 
 /* Keeps the unit's steps in the order of the script. */
@@ -98,7 +111,7 @@ static void merge_step(struct unit *unit, struct step step, struct arena *arena)
 {
     size_t at = unit->steps.count;
     for (; at && unit->steps.items[at - 1].code->clause->index >= step.code->clause->index; at--)
-        if (unit->steps.items[at - 1].code == step.code)
+        if (memcmp(&unit->steps.items[at - 1], &step, sizeof step) == 0)
             return;
     VECTOR_PUSH_IN(arena, &unit->steps, step);
     memmove(unit->steps.items + at + 1, unit->steps.items + at,
@@ -120,6 +133,48 @@ static void add_syscall(struct unit *unit, const struct binding *binding, struct
         unit->model = binding->site;
 }
 
+static void absorb(struct unit *unit, const struct unit *other, struct arena *arena)
+{
+    /* Until now the steps were a binding's own. */
+    if (!unit->rows_choose_steps) {
+        size_t count = unit->steps.count;
+        unit->steps = (step_list){arena_copy(arena, unit->steps.items, count * sizeof(struct step)),
+                                  count, count};
+        unit->rows_choose_steps = true;
+    }
+    VECTOR_EACH (step, &other->steps)
+        merge_step(unit, *step, arena);
+    VECTOR_EACH (row, &other->rows)
+        VECTOR_PUSH_IN(arena, &unit->rows, *row);
+}
+
+static unit_list merge_units(const unit_list *units, struct table *known, struct arena *arena)
+{
+    unit_list merged = {0};
+    struct table by_shape = {0};
+    word_list key = {0};
+    VECTOR_EACH (each, units) {
+        struct unit *unit = *each;
+        struct unit *host = NULL;
+        if (unit->kind == SITE_INSTRUCTION) {
+            describe_shape(&key, unit->rows.items[0], known, arena);
+            size_t key_size = key.count * sizeof *key.items;
+            host = table_get(&by_shape, key.items, key_size);
+            if (!host || host->steps.count + unit->steps.count > MOST_MERGED_STEPS) {
+                table_put(&by_shape, arena_copy(arena, key.items, key_size), key_size, unit);
+                host = NULL;
+            }
+        }
+        if (host)
+            absorb(host, unit, arena);
+        else
+            VECTOR_PUSH_IN(arena, &merged, unit);
+    }
+    VECTOR_FREE(&key);
+    table_free(&by_shape);
+    return merged;
+}
+
 /* The kernel runs the probes on one instruction from the last attached to the first. */
 static int by_falling_rank(const void *a, const void *b)
 {
@@ -135,7 +190,8 @@ unit_list group_bindings(const binding_list *bindings, struct arena *arena)
     VECTOR_EACH (binding, bindings) {
         if (binding->site->kind == SITE_ERROR)
             continue;
-        describe(&key, binding, &known_arguments, arena);
+        describe_shape(&key, binding, &known_arguments, arena);
+        describe_steps(&key, binding);
         size_t key_size = key.count * sizeof *key.items;
         struct unit *unit = table_get(&by_key, key.items, key_size);
         if (!unit) {
@@ -152,6 +208,8 @@ unit_list group_bindings(const binding_list *bindings, struct arena *arena)
             VECTOR_PUSH_IN(arena, &unit->rows, binding);
         }
     }
+    if (units.count > MOST_SEPARATE_UNITS)
+        units = merge_units(&units, &known_arguments, arena);
     if (units.count)
         qsort(units.items, units.count, sizeof(void *), by_falling_rank);
     VECTOR_FREE(&key);

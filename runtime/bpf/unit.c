@@ -32,16 +32,15 @@ static uint32_t add_text(struct builder *builder, const char *text)
     return offset;
 }
 
-/* A binding's steps are in the same order as the unit's. */
+/* Both lists are in the script's order, so each search starts where the last one ended. */
 static uint32_t add_flags(struct builder *builder, const step_list *all, const step_list *chosen)
 {
     uint32_t offset = reserve(builder, all->count);
-    size_t next = 0;
-    for (size_t i = 0; i < all->count && next < chosen->count; i++) {
-        if (memcmp(&all->items[i], &chosen->items[next], sizeof(struct step)) == 0) {
-            builder->bytes.items[offset + i] = true;
-            next++;
-        }
+    size_t at = 0;
+    VECTOR_EACH (step, chosen) {
+        while (memcmp(&all->items[at], step, sizeof *step) != 0)
+            at = (at + 1) % all->count;
+        builder->bytes.items[offset + at] = true;
     }
     return offset;
 }

@@ -103,3 +103,20 @@ def test_a_script_that_needs_too_much_memory_is_refused():
         status=1,
     )
     assert "lower strsize or scratchsize" in result.stderr
+
+
+def test_a_clause_of_its_own_for_each_of_100_functions(tmp_path):
+    """Their programs are merged, and each site must still run just its own clauses, in order."""
+    source = tmp_path / "many.c"
+    functions = "".join(
+        f"__attribute__((noipa)) int f{i}(int a) {{ return a; }}\n" for i in range(100)
+    )
+    source.write_text(
+        functions + f"int main() {{ {''.join(f'f{i}({2 * i});' for i in range(100))} }}"
+    )
+    script = "pid$target:a.out:f?:entry, pid$target:a.out:f??:entry { this->n = arg0; }" + "".join(
+        f'pid$target:a.out:f{i}:entry {{ printf("{i} %s %d\\n", probefunc, this->n); }}'
+        for i in range(100)
+    )
+    rows = dtracy("-qn", script, "-c", compile_c(source)).rows
+    assert rows == [[str(i), f"f{i}", str(2 * i)] for i in range(100)]
