@@ -113,15 +113,21 @@ bool inputs_read(const struct arguments *arguments, const char *path, bool uses_
            (!uses_cpp || preprocess(arguments, path, text, error));
 }
 
-static bool parse_file(struct script *script, const struct arguments *arguments, const char *path,
+static bool parse_file(struct script *script, const char *path, const text_buffer *text,
                        bool uses_cpp, struct error *error)
 {
+    struct compiler_input input = {path,     text->items, text->count, true,
+                                   uses_cpp, PART_NAME,   false};
+    return compiler_parse(script->compiler, &input, error);
+}
+
+static bool parse_script(struct script *script, const struct arguments *arguments, const char *path,
+                         struct error *error)
+{
     text_buffer text = {0};
+    bool uses_cpp = arguments->options.cpp;
     bool is_parsed = inputs_read(arguments, path, uses_cpp, &text, error) &&
-                     compiler_parse(script->compiler,
-                                    &(struct compiler_input){path, text.items, text.count, true,
-                                                             uses_cpp, PART_NAME, false},
-                                    error);
+                     parse_file(script, path, &text, uses_cpp, error);
     VECTOR_FREE(&text);
     return is_parsed;
 }
@@ -178,19 +184,58 @@ bool inputs_parse_runtimes(struct script *script, string_list *paths, struct err
                             "D_SYNTAX", error, "a runtime's file cannot have clauses");
 }
 
+static bool parse_library(struct script *script, string_list *unread, const char **path,
+                          struct error *error);
+
+/* Takes the pragmas out of the text. A library that no folder has is one of DTrace's own. */
+static bool parse_dependencies(struct script *script, string_list *unread, text_buffer *text,
+                               struct error *error)
+{
+    char *rest = arena_strndup(&script->arena, text->items, text->count);
+    const char *start = rest;
+    for (char *line; (line = strsep(&rest, "\n"));) {
+        char name[256];
+        int length = 0;
+        char *pragma = strchr(line, '#');
+        if (!pragma ||
+            sscanf(pragma, "# pragma D depends_on library %255[^ \t\r*/]%n", name, &length) != 1)
+            continue;
+        memset(text->items + (pragma - start), ' ', (size_t)length);
+        VECTOR_EACH (path, unread)
+            if (*path && strcmp(basename(*path), name) == 0 &&
+                !parse_library(script, unread, path, error))
+                return false;
+    }
+    return true;
+}
+
+/* Sets the path to NULL, so that it is read once. */
+static bool parse_library(struct script *script, string_list *unread, const char **path,
+                          struct error *error)
+{
+    const char *name = *path;
+    *path = NULL;
+    text_buffer text = {0};
+    bool is_parsed = read_script(name, &text, error) &&
+                     parse_dependencies(script, unread, &text, error) &&
+                     parse_file(script, name, &text, false, error);
+    VECTOR_FREE(&text);
+    return is_parsed;
+}
+
 bool inputs_parse_libraries(struct script *script, const struct arguments *arguments,
                             struct error *error)
 {
-    bool is_parsed = true;
+    string_list unread = {0};
     VECTOR_EACH (folder, &arguments->library_folders) {
         if (access(*folder, R_OK))
             return fail_errno(error, "cannot read %s", *folder);
-        string_list paths = {0};
-        inputs_list_folder(*folder, &script->arena, &paths);
-        VECTOR_EACH (path, &paths)
-            is_parsed = is_parsed && parse_file(script, arguments, *path, false, error);
+        inputs_list_folder(*folder, &script->arena, &unread);
     }
-    return is_parsed;
+    VECTOR_EACH (path, &unread)
+        if (*path && !parse_library(script, &unread, path, error))
+            return false;
+    return true;
 }
 
 static bool parse_text(struct script *script, const char *name, const char *text,
@@ -232,7 +277,7 @@ bool inputs_parse(struct script *script, const struct arguments *arguments,
 {
     static const char flags_by_part[] = "Pmfn";
     if (input->flag == 's')
-        return parse_file(script, arguments, input->text, arguments->options.cpp, error);
+        return parse_script(script, arguments, input->text, error);
     if (input->flag == 'i')
         return parse_by_id(script, input->text, error);
     enum probe_part last_part =

@@ -141,6 +141,13 @@ def test_library_folder(tmp_path):
     assert dtracy("-qL", tmp_path, "-n", "BEGIN { trace(answer); exit(0); }").rows == [["42"]]
 
 
+def test_libraries_that_depend_on_others(tmp_path):
+    needs = "#pragma D depends_on library"
+    (tmp_path / "a.d").write_text(f"{needs} procfs.d\r\n{needs} b.d\r\ninline small_t answer = 300;")
+    (tmp_path / "b.d").write_text(f"{needs} a.d\ntypedef uint8_t small_t;")
+    assert dtracy("-qL", tmp_path, "-n", "BEGIN { trace(answer); exit(0); }").rows == [["44"]]
+
+
 @pytest.mark.parametrize("flags", ["-qs", "-q -Z -s", "-Cqs"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_executable_script(tmp_path, flags, newline):
