@@ -66,6 +66,7 @@ static const struct flag flags[] = {
     {'U', NULL, "NAME", "undefine one", NULL},
     {'I', NULL, "FOLDER", "look for #include files there too", NULL},
     {'H', NULL, NULL, "print the names of included files", NULL},
+    {'X', NULL, "a|c|s|t", "choose its dialect: s is K&R C, and the others ISO C", NULL},
     {'L', NULL, "FOLDER", "read the declarations in a folder's .d files", NULL},
     {'h', NULL, NULL, "write a C header for the providers that -s defines", NULL},
     {'G', NULL, NULL, "write the object file that goes with it; -32 or -64 sets its class", NULL},
@@ -83,7 +84,8 @@ static const struct {
     const char *name;
     char flag;
 } flag_options[] = {
-    {"define", 'D'}, {"undef", 'U'}, {"incdir", 'I'}, {"cpphdrs", 'H'}, {"libdir", 'L'},
+    {"define", 'D'},  {"undef", 'U'},  {"incdir", 'I'},
+    {"cpphdrs", 'H'}, {"libdir", 'L'}, {"stdc", 'X'},
 };
 
 static bool is_letter(const struct flag *flag)
@@ -128,8 +130,11 @@ static bool apply_option(struct arguments *arguments, const char *setting, struc
     }
     if (value && strcmp(name, "cpppath") == 0)
         arguments->preprocessor = value;
-    else if (value && strcmp(name, "cppargs") == 0)
-        VECTOR_PUSH_IN(&arguments->arena, &arguments->preprocessor_flags, value);
+    char *words =
+        value && strcmp(name, "cppargs") == 0 ? arena_strdup(&arguments->arena, value) : NULL;
+    for (char *word; (word = strsep(&words, " \t"));)
+        if (*word)
+            VECTOR_PUSH_IN(&arguments->arena, &arguments->preprocessor_flags, word);
     return options_set(&arguments->options, name, value, error);
 }
 
@@ -158,6 +163,12 @@ static bool apply_flag(struct arguments *arguments, int key, const char *value, 
     case 'H':
         VECTOR_PUSH_IN(arena, &arguments->preprocessor_flags,
                        arena_printf(arena, "-%c%s", key, value ? value : ""));
+        break;
+    case 'X':
+        if (strlen(value) != 1 || !strchr("acst", *value))
+            return fail(error, "the preprocessor's dialect is a, c, s or t, and not '%s'", value);
+        if (*value == 's')
+            VECTOR_PUSH_IN(arena, &arguments->preprocessor_flags, "-traditional-cpp");
         break;
     case FLAG_TOOL:
         return tools_add(arguments, value, error);
@@ -313,6 +324,8 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv, struct 
     if ((arguments->mode == MODE_HEADER || arguments->mode == MODE_OBJECT) &&
         !keep_definitions(arguments, error))
         return false;
+    if (arguments->bits == 32 && arguments->mode < MODE_LIST)
+        return fail(error, "-32 is for -G: in a script, long and pointers always have 64 bits");
     if (!arguments->inputs.count && arguments->mode < MODE_LIST)
         return fail(error, "nothing to trace: give a script with -s, or clauses with -n");
     if (arguments->inputs.count && arguments->mode == MODE_SHELL)

@@ -25,6 +25,8 @@ def test_help_and_version():
         (["--nope"], "there is no flag --nope"),
         (["-n"], "-n needs a value"),
         (["-x", "nope", "-n", "BEGIN"], "nope"),
+        (["-X", "ansi", "-n", "BEGIN"], "a, c, s or t"),
+        (["-32", "-n", "BEGIN"], "always have 64 bits"),
         (["-b", "lots", "-n", "BEGIN"], "lots"),
     ],
 )
@@ -126,6 +128,12 @@ def test_preprocessor(tmp_path):
     result = dtracy(*flags, "-H", "-DN=5")
     assert result.rows == [["1", "5", "16"]] and "near.h" in result.stderr
     assert f"{script}, line 5:" in dtracy(*flags, status=1).stderr
+
+
+@pytest.mark.parametrize("flag, answer", [("-Xa", "3"), ("-Xs", "0"), ("-xstdc=s", "0")])
+def test_preprocessor_dialect_and_flags(flag, answer):
+    script = "#ifndef __STDC__\n#undef A\n#define A -B\n#endif\nBEGIN { trace(A + B); exit(0); }\n"
+    assert dtracy("-qC", flag, "-xcppargs=-DA=1 -DB=2", "-s-", stdin=script).rows == [[answer]]
 
 
 def test_preprocessor_takes_system_headers():
