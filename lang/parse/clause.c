@@ -185,7 +185,10 @@ void parse_source(struct compiler *compiler, const struct compiler_input *input)
     compiler->place = (struct place){.file = input->is_file ? source->name : NULL};
     if (input->length > MAX_SCRIPT_SIZE)
         refuse(compiler, "D_SYNTAX", "a script may have at most %d MB", MAX_SCRIPT_SIZE >> 20);
-    source->text = arena_strndup(&compiler->arena, input->length ? input->text : "", input->length);
+    char *text = arena_strndup(&compiler->arena, input->length ? input->text : "", input->length);
+    for (char *at = text; (at = strchr(at, '\r')); at++)
+        *at = at[1] == '\n' ? '\r' : '\n';
+    source->text = text;
     if (strlen(source->text) != input->length)
         refuse(compiler, "D_SYNTAX", "this has zero bytes, so it is not a script in UTF-8");
     if (strncmp(source->text, byte_order_mark, strlen(byte_order_mark)) == 0)

@@ -144,6 +144,11 @@ def test_preprocessor_takes_system_headers():
     assert dtracy("-qCs", "-", stdin=script).rows == [["144", "16384"]]
 
 
+def test_lines_may_end_in_carriage_returns():
+    script = "#pragma D option quiet\r// a note\rBEGIN { trace(4); exit(0); }\r"
+    assert dtracy("-s-", stdin=script).rows == [["4"]]
+
+
 def test_library_folder(tmp_path):
     (tmp_path / "answer.d").write_text("inline int answer = 42;")
     assert dtracy("-qL", tmp_path, "-n", "BEGIN { trace(answer); exit(0); }").rows == [["42"]]
