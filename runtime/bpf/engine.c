@@ -40,6 +40,7 @@ struct engine *engine_new(const struct engine_request *request, struct error *er
     }
     struct layout_request layout = {.program = request->program,
                                     .is_concurrent = request->is_concurrent,
+                                    .may_interrupt = request->may_interrupt,
                                     .expects_more = request->expects_more,
                                     .wants_origins = request->wants_origins,
                                     .cpu_count = (unsigned)cpu_count};

@@ -11,7 +11,8 @@ struct engine_request {
     const struct program *program;
     struct kernel_types *kernel_types;
     code_list codes;    /* all that is known of what may run */
-    bool is_concurrent; /* as in struct layout_request, and likewise the next two */
+    bool is_concurrent; /* as in struct layout_request, and likewise the next three */
+    bool may_interrupt;
     bool expects_more;
     bool wants_origins;
 };

@@ -12,6 +12,8 @@
 /* Kernels refuse larger storage for a thread from inside a probe. */
 #define MOST_THREAD_STORAGE (4 * KB - 256)
 #define BLOB_SLACK 144ULL
+#define SPARE_BLOBS 1024
+#define MOST_SPARE_BYTES (8 * MB)
 #define CELLS_PER_CPU 4096
 #define ELEMENT_SLOTS 2048
 #define USUAL_BUFFER_SIZE (128 * KB)
@@ -86,6 +88,8 @@ static void plan_variables(struct layout *layout, const struct layout_request *r
         return;
     settings->element_capacity = LESSER(GREATER(settings->element_capacity, usual), 1 << 26);
     settings->slot_count = has_words ? ELEMENT_SLOTS : 0;
+    if (request->may_interrupt && settings->blob_size)
+        settings->spare_blob_count = LESSER(MOST_SPARE_BYTES / settings->blob_size, SPARE_BLOBS);
 }
 
 static void plan_frame(struct layout *layout, const struct layout_request *request)

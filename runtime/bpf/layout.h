@@ -8,6 +8,7 @@ struct layout_request {
     const struct program *program;
     struct code_sizes sizes;
     bool is_concurrent; /* probes may fire in threads other than the tracer's */
+    bool may_interrupt; /* and with interrupts off, when the kernel has little memory at hand */
     bool expects_more;  /* code may be compiled later, for probes that are not there yet */
     bool wants_origins;
     unsigned cpu_count;

@@ -84,6 +84,10 @@ static int create_map(enum map map, const struct settings *settings)
                            MOST_SPACES);
     case MAP_threads:
         return create_thread_storage(settings->thread_size);
+    case MAP_spare_blobs:
+        return bpf_map_create(BPF_MAP_TYPE_HASH, "dtracy_spares", sizeof(struct element_key),
+                              (uint32_t)GREATER(settings->blob_size, 8),
+                              (uint32_t)GREATER(settings->spare_blob_count, 1), NULL);
     case MAP_word_elements:
         return create_elements("dtracy_words", 8, settings);
     default:

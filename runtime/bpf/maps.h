@@ -16,6 +16,7 @@
     X(spaces, false)        \
     X(threads, false)       \
     X(word_elements, false) \
+    X(spare_blobs, false)   \
     X(blob_elements, false)
 
 enum map {

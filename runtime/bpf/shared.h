@@ -52,6 +52,7 @@
     X(tally_budget)                                                                              \
     X(records_have_origin)                                                                       \
     X(thread_size)                                                                               \
+    X(spare_blob_count)                                                                          \
     X(blob_size)                                                                                 \
     X(slots)                                                                                     \
     X(slot_count)                                                                                \

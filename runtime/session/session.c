@@ -158,6 +158,7 @@ bool session_attach(struct session *session, struct error *error)
     VECTOR_EACH (binding, &session->watcher.bindings) {
         enum site_kind kind = binding->site->kind;
         request.is_concurrent |= kind != SITE_BEGIN && kind != SITE_END && kind != SITE_ERROR;
+        request.may_interrupt |= kind == SITE_PROFILE || kind == SITE_TRACEPOINT;
     }
     VECTOR_EACH (clause, &script->program->clauses)
         request.expects_more |= watches && clause_uses_signature(*clause);

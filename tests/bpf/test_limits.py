@@ -67,6 +67,16 @@ def test_long_strings_in_every_kind_of_variable():
     assert rows == [["5125", "135", "0"], ["0123456789" * 512 + "key-1", "0123456789" * 512, "135"]]
 
 
+@pytest.mark.parametrize("strsize", ["256", "8k"])
+def test_many_new_strings_in_one_interrupt(strsize):
+    stores = "".join(f'texts[{i}] = "{i}"; self->text{i} = "a";' for i in range(40))
+    script = f"""profile-997 /pid == $target && !done++/ {{ {stores} texts[38] = NULL;
+        printf("%s %d %s %s\\n", texts[0], texts[38] == NULL, texts[39], self->text39); exit(0); }}
+        int done;"""
+    result = trace_load(script, 1, 10**9, 1, "-x", f"strsize={strsize}")
+    assert (result.rows, result.stderr) == ([["0", "1", "39", "a"]], "")
+
+
 def test_100000_keys():
     script = """load$target:::event { @numbers[arg2] = count(); @texts[copyinstr(arg3)] = sum(arg2);
                                       seen[arg2]++; @repeats[seen[arg2]] = count(); }"""

@@ -1,14 +1,22 @@
 /* Strings and structs in associative arrays and in thread-local variables. */
 #include "runtime/bpf/routines/elements.h"
 
+INLINE void *look_up_blob(const struct element_key *key)
+{
+    void *blob = bpf_map_lookup_elem(blob_elements, key);
+    return blob || !SETTING(spare_blob_count) ? blob : bpf_map_lookup_elem(spare_blobs, key);
+}
+
 INLINE void *find_blob(u64 frame, u64 place, bool create)
 {
     struct element_key *key = complete_key(frame, place, create);
-    void *blob = key ? bpf_map_lookup_elem(blob_elements, key) : NULL;
+    void *blob = key ? look_up_blob(key) : NULL;
     if (blob || !key || !create)
         return blob;
-    add_element(blob_elements, key);
-    return bpf_map_lookup_elem(blob_elements, key);
+    /* With interrupts off, the kernel may have memory for only one new element. */
+    if (!add_element(blob_elements, key) && SETTING(spare_blob_count) && !look_up_blob(key))
+        add_element(spare_blobs, key);
+    return look_up_blob(key);
 }
 
 /* `room` bytes at `offset` of a blob or of the thread's storage, or NULL. */
@@ -88,7 +96,7 @@ INLINE u64 unset(u64 frame, u64 place, u64 size)
     if (place & PLACE_IN_THREAD_STORAGE)
         return bpf_loop(block_count(size), unset_step, &span, 0);
     struct element_key *key = complete_key(frame, place, false);
-    return key && delete_element(blob_elements, key);
+    return key && delete_blob(key);
 }
 
 ROUTINE(blob_unset, u64 frame, u64 place, u64 size)

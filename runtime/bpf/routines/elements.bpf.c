@@ -192,7 +192,7 @@ PROGRAM(forget_element, const u64 *arguments)
 {
     struct element_key key = {.words = {arguments[1], arguments[2]}};
     store_word((char *)&key, arguments[0]);
-    if (!SETTING(blob_size) || !delete_element(blob_elements, &key))
+    if (!SETTING(blob_size) || !delete_blob(&key))
         delete_word(&key);
     return 0;
 }

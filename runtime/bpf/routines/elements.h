@@ -34,3 +34,10 @@ INLINE bool delete_element(void *map, const struct element_key *key)
     __sync_fetch_and_add(&control()->element_count, -1);
     return true;
 }
+
+/* Two threads that add one key at once may put it into both maps. */
+INLINE bool delete_blob(const struct element_key *key)
+{
+    bool was_spare = SETTING(spare_blob_count) && delete_element(spare_blobs, key);
+    return delete_element(blob_elements, key) || was_spare;
+}
