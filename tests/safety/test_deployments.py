@@ -162,9 +162,14 @@ def with_capabilities(public, names):
             shutil.copy(DTRACY, public)]
 
 
+def enough_to_attach(names):
+    return names if kernel_offers("uprobe-multi") else f"{names} sys_admin"
+
+
 def start_with_capabilities(public, names, *arguments):
     announce = f'BEGIN {{ printf("{TRACING.strip()}\\n"); }}'
-    return start(*with_capabilities(public, names), "-qn", announce, *arguments, ready=TRACING)
+    return start(*with_capabilities(public, enough_to_attach(names)), "-qn", announce, *arguments,
+                 ready=TRACING)
 
 
 @pytest.mark.parametrize("owner, names", [(AS_NOBODY, "bpf perfmon"),
@@ -178,7 +183,8 @@ def test_capabilities_in_place_of_root(public, owner, names):
 def test_system_probes_with_capabilities(public):
     script = """syscall::exit_group:entry, proc:::exit /pid == $target/ { @ = count(); }
                 profile-97, tick-1s { self->now = vtimestamp; }"""
-    result = run(*with_capabilities(public, "bpf perfmon"), "-qn", script, "-c", "true")
+    result = run(*with_capabilities(public, enough_to_attach("bpf perfmon")), "-qn", script,
+                 "-c", "true")
     assert (result.rows, result.stderr) == ([["2"]], "")
 
 
@@ -221,6 +227,7 @@ def test_closed_processes_are_mentioned_when_nothing_matches(public):
 def test_a_target_that_closes_later_is_reported(public):
     """A process that changes its user is closed to a tracer that lacks CAP_SYS_PTRACE."""
     program, plugin = install(public)
-    result = run(*with_capabilities(public, "bpf perfmon setuid setgid"), "-qZn", COUNT, "-c",
+    result = run(*with_capabilities(public, enough_to_attach("bpf perfmon setuid setgid")),
+                 "-qZn", COUNT, "-c",
                  f"{shlex.join(AS_DAEMON)} {program} {plugin}", stdin="fl", status=None)
     assert "CAP_SYS_PTRACE" in result.stderr

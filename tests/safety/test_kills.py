@@ -17,7 +17,7 @@ from harness.processes import SANITIZER_REPORT
 from safety.residents import (COUNT, IS_STRESS, altered_files, check_code, children_of,
                               install, start_resident, status_of)
 
-KILLS = 1000 if IS_STRESS else 12
+KILLS = 250 if IS_STRESS else 3  # in each of four ways
 SCRIPT = """BEGIN { printf("go\\n"); }
     resident$target:::step, plugin$target:::start, pid$target:a.out:work:entry,
     pid$target:a.out:work:return { @[probename] = count(); printf("%d\\n", arg0); }"""
@@ -74,16 +74,16 @@ class Victim:
         assert (self.popen.returncode == 1) == ("No space left" in errors), errors
 
 
-def test_kills_at_random_moments(tmp_path, small_disk):
+@pytest.mark.parametrize("way", ["SIGKILL", "SIGTERM", "closed pipe", "full disk"])
+def test_kills_at_random_moments(tmp_path, small_disk, way):
     """The target loads a library over and over, so it is in a hold for much of the time."""
-    chance = random.Random(os.environ.get("SEED", "1"))
+    chance = random.Random(os.environ.get("SEED", "1") + way)
     resident = start_resident(tmp_path)
     resident.do("b")
     lengths = {"start-up": 0.05, "tracing": 0.03, "detach": 0.05}
-    ways = ["SIGKILL", "SIGTERM", "closed pipe", "full disk"]
     struck = Counter()
     for index in range(KILLS):
-        moment, way = list(lengths)[index % 3], ways[index % 4]
+        moment = list(lengths)[index % 3]
         began = time.monotonic()
         victim = Victim(resident.pid, way, small_disk)
         try:
@@ -99,7 +99,7 @@ def test_kills_at_random_moments(tmp_path, small_disk):
         finally:
             victim.end()
         resident.check_unharmed()
-    print(f"\n{KILLS} kills; dtracy was still there for {dict(struck)}")
+    print(f"\n{way}, {KILLS} times; dtracy was still there for {dict(struck)}")
     assert struck["start-up"] and struck["tracing"]
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import compile_c, dtracy, start, start_dtracy, wait_until
+from harness import DTRACY, compile_c, dtracy, start, start_dtracy, wait_until
 from safety.footprint import footprint_of
 from safety.residents import FIXTURES, IS_STRESS
 
@@ -39,6 +39,25 @@ def test_more_busy_threads_than_frames():
                 END { printa("%k%s %@d\\n", @stacks); }"""
     result = dtracy("-qx", "strsize=8k", "-n", script, "-c", f"{compile_c('load.c')} 1000 {each} 1")
     assert (result.rows[-1], result.stderr) == (["key-0!", str(1000 * each)], "")
+
+
+def test_a_reader_that_stalls_loses_only_what_is_reported(tmp_path):
+    """Each record carries 5 KB, which together is more than dtracy keeps for a slow reader."""
+    load = start(compile_c("load.c"), 64, 1000, 1, "wait", ready="ready")
+    script = tmp_path / "records.d"
+    script.write_text(f"""BEGIN {{ text = "{'x' * 5000}"; printf("go\\n"); }}
+        load$target:::event {{ printf("%.1s %d %d\\n", text, arg0, arg1); }}""")
+    tracer = start("sh", "-c", f"""exec 3<&0; {DTRACY} -qx strsize=8k -s {script} -p {load.pid} |
+        (head -1; read line <&3; cat)""", ready="go")
+    load.send()
+    load.wait()
+    result = tracer.wait()
+    latest = {}
+    for _, thread, index in result.rows[1:]:
+        assert int(index) > latest.get(thread, -1)
+        latest[thread] = int(index)
+    dropped = sum(map(int, re.findall(r"(\d+) drop", result.stderr)))
+    assert dropped > 0 and len(result.rows[1:]) + dropped == 64_000
 
 
 def trace_sleepers(tmp_path, threads, seconds):
