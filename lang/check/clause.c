@@ -46,6 +46,13 @@ const struct node *check_statement(struct checker *checker, const struct express
         refuse_at(compiler, node->place, "D_AGG_NULL", "expected @%s = an aggregating function",
                   node->aggregation->name);
     }
+    const struct builtin *called =
+        statement->kind == EXPRESSION_CALL ? find_builtin(statement->name) : NULL;
+    if (called && called->kind == BUILTIN_AGGREGATOR) {
+        refuse_at(compiler, statement->place, "D_CG_EXPR",
+                  "%s() needs an aggregation to keep its result, as in @name = %s(...)",
+                  called->name, called->name);
+    }
     if (node->kind != NODE_CALL || !is_code_place(node->type))
         return node;
     note_deeds(checker, DEED_RECORD);
