@@ -74,6 +74,12 @@ static bool is_stack_slot(const ZydisDecodedOperandMem *memory)
            memory->segment == ZYDIS_REGISTER_SS;
 }
 
+static bool is_frame_slot(const ZydisDecodedOperandMem *memory)
+{
+    return memory->base == ZYDIS_REGISTER_RBP && !memory->index &&
+           memory->segment == ZYDIS_REGISTER_SS && memory->disp.value < 0;
+}
+
 /* The stack, globals and thread-locals are there; what a pointer leads to may not be. */
 static bool is_surely_mapped(const ZydisDecodedOperand *operand)
 {
@@ -139,7 +145,10 @@ struct effect instruction_effect(const uint8_t *bytes, size_t size)
                 effect.written |= 1U << whole;
         } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
                    operand->mem.type != ZYDIS_MEMOP_TYPE_AGEN) {
-            effect.may_fault |= !is_surely_mapped(operand);
+            if (!is_surely_mapped(operand)) {
+                effect.is_in_frame = !effect.may_fault && is_frame_slot(&operand->mem);
+                effect.may_fault = true;
+            }
             stored = is_written ? operand : stored;
         }
     }

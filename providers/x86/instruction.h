@@ -72,6 +72,7 @@ struct effect {
     int64_t offset;
     uint8_t size;
     bool may_fault;   /* it goes through a pointer */
+    bool is_in_frame; /* but only to below rbp, which is safe if that is the frame pointer */
     uint32_t written; /* a bit for each enum cpu_register */
 };
 

@@ -4,7 +4,7 @@
 enum {
     LONGEST_EPILOGUE = 24,
     /* A branch traps whether it is taken or not, so many of them cost more than one step. */
-    MOST_BRANCHES = 3,
+    MOST_BRANCHES = 6,
     FURTHEST_LOOP = 256,
 };
 
@@ -131,6 +131,7 @@ struct search {
 struct epilogue {
     unsigned length;
     uint32_t written;
+    bool has_frame;         /* rbp is the frame pointer, since the stack is restored from it */
     struct location result; /* what will be in rax */
 };
 
@@ -232,8 +233,10 @@ static bool cover(struct search *search, const struct node *node, struct epilogu
         return add_site(search, previous, CONDITION_NONE, &epilogue);
     struct effect effect = flow_effect(graph, previous);
     bool stores = effect.kind == EFFECT_STORE || effect.kind == EFFECT_SPILL;
-    if (effect.kind == EFFECT_OBSERVABLE || effect.may_fault ||
-        (stores && search->placing->needs.memory))
+    epilogue.has_frame = previous->is.stack_use == STACK_RESTORED ||
+                         (epilogue.has_frame && !(effect.written >> REGISTER_BP & 1));
+    bool may_fault = effect.may_fault && !(effect.is_in_frame && epilogue.has_frame);
+    if (effect.kind == EFFECT_OBSERVABLE || may_fault || (stores && search->placing->needs.memory))
         return false;
     /* So no result is looked for on the stack. */
     effect.written |= (uint32_t)stores << REGISTER_SP;

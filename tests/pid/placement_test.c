@@ -12,6 +12,8 @@ FUNCTION(guarded, "test %rdi, %rdi; je 1f; mov (%rdi), %rax; 1: ret");
 FUNCTION(forgetful, "xor %esi, %esi; jmp guarded");
 FUNCTION(storing, "call guarded; jmp 1f; 1: mov %eax, %fs:-8; inc %eax; ret");
 FUNCTION(looping, "push %rbx; 1: dec %rdi; jnz 1b; pop %rbx; ret");
+FUNCTION(framed, "push %rbp; mov %rsp, %rbp; push %rbx; jmp 1f; 1: mov -8(%rbp), %rbx; leave; ret");
+FUNCTION(frameless, "push %rbp; mov %rdi, %rbp; jmp 1f; 1: mov -8(%rbp), %rax; pop %rbp; ret");
 
 enum {
     FIRST = 1,
@@ -33,6 +35,8 @@ static const struct expectation expectations[] = {
     {"storing", "return", {.arguments = SECOND}, 17},
     {"storing", "return", {.memory = true}, 17},
     {"looping", "return", {0}, 7},
+    {"framed", "return", {.arguments = SECOND, .memory = true}, 5},
+    {"frameless", "return", {0}, 11},
 };
 
 static void check(struct catalog *catalog, const struct module *module,
