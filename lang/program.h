@@ -149,6 +149,7 @@ struct signature {
     VECTOR(struct argument) arguments;
     const struct expression *condition; /* what must hold for a firing to count, or NULL */
     const char *damage; /* why its arguments are unknown, if a damaged file is to blame */
+    const char *owner;  /* what messages call the probe, or NULL */
 };
 
 /* `word("text", ...) { facts };` in a provider definition. The language gives it no meaning. */

@@ -66,10 +66,16 @@ static const struct node *unknown_argument(struct compiler *compiler)
     return new_leaf(compiler, NODE_ARGUMENT, type_unknown(), 0);
 }
 
+/* Under a glob, a clause may suit all probes but one. */
+static const char *owner_of(const struct checker *checker)
+{
+    return checker->signature->owner ? checker->signature->owner : "this probe";
+}
+
 static void refuse_if_damaged(struct checker *checker)
 {
     if (checker->signature->damage)
-        refuse(checker->compiler, "D_ARGS_IDX", "this probe has no typed arguments: %s",
+        refuse(checker->compiler, "D_ARGS_IDX", "%s has no typed arguments: %s", owner_of(checker),
                checker->signature->damage);
 }
 
@@ -83,11 +89,12 @@ const struct node *build_args(struct checker *checker, UNUSED const struct built
     size_t count = checker->signature->arguments.count;
     if (count == 0) {
         refuse(checker->compiler, "D_ARGS_IDX",
-               "this probe has no typed arguments; its raw ones are arg0 to arg9");
+               "%s has no typed arguments; its raw ones are arg0 to arg9", owner_of(checker));
     }
     if ((uint64_t)index >= count) {
         refuse(checker->compiler, "D_ARGS_IDX",
-               "this probe has no args[%" PRId64 "]; its last is args[%zu]", index, count - 1);
+               "%s has no args[%" PRId64 "]; its last is args[%zu]", owner_of(checker), index,
+               count - 1);
     }
     return argument_value(checker, checker->signature, (size_t)index);
 }
@@ -118,8 +125,8 @@ const struct node *named_argument(struct checker *checker, const char *name)
             names = arena_printf(&compiler->clause_arena, "%s%s%s", names, *names ? ", " : "",
                                  argument->name);
     }
-    refuse(compiler, "D_ARGS_IDX", "this probe has no argument named %s; it has %s", name,
-           *names ? names : "none with a name");
+    refuse(compiler, "D_ARGS_IDX", "%s has no argument named %s; it has %s", owner_of(checker),
+           name, *names ? names : "none with a name");
 }
 
 const struct node *indexed_argument(struct checker *checker, const char *name,

@@ -38,11 +38,33 @@ static bool may_demangle_to(const char *name, const char *pattern)
     return strstr(name, last);
 }
 
+/* Whether the name is the text, but for template arguments and anonymous namespaces. */
+static bool is_instance_of(const char *name, const char *text)
+{
+    static const char anonymous[] = "(anonymous namespace)::";
+    for (size_t depth = 0; *name; name++) {
+        if (!depth && *name == *text)
+            text++;
+        else if (strncmp(name, anonymous, strlen(anonymous)) == 0)
+            name += strlen(anonymous) - 1;
+        else if (*name == '<')
+            depth++;
+        else if (!depth)
+            return false;
+        else if (*name == '>')
+            depth--;
+        if (depth && !name[1])
+            return false;
+    }
+    return !*text;
+}
+
 const char *matching_name(struct library *library, const struct symbol *symbol, const char *pattern)
 {
     const char *name = symbol->name;
     if (is_mangled(name) && may_demangle_to(name, pattern) &&
-        pattern_matches(pattern, plain_name(library, name)))
+        (pattern_matches(pattern, plain_name(library, name)) ||
+         is_instance_of(plain_name(library, name), pattern)))
         return plain_name(library, name);
     if (pattern_matches(pattern, name))
         return name;

@@ -389,13 +389,16 @@ static site_list pid_place_sites(struct provider_context *context, const void *d
 }
 
 static const struct signature *pid_signature(struct provider_context *context,
-                                             UNUSED const struct probe *probe, const void *data)
+                                             const struct probe *probe, const void *data)
 {
     struct point *point = (struct point *)data;
     if (point->kind == POINT_OFFSET)
         return NULL;
-    const struct signature *signature = &arguments_of(context, point, true)->signature;
-    return signature->arguments.count || signature->damage ? signature : NULL;
+    arguments_of(context, point, true);
+    point->typed.signature.owner =
+        arena_printf(context->arena, "%s:%s:%s", probe->parts[PART_MODULE],
+                     probe->parts[PART_FUNCTION], probe->parts[PART_NAME]);
+    return &point->typed.signature;
 }
 
 static bool pid_explain(struct match *match, struct error *reason)

@@ -103,6 +103,21 @@ def test_cxx(compiler):
     assert sorted(lines) == ["20", "7 8", "shop::Cart::add 3 10", "shop::Cart::add 3 15"]
 
 
+def test_cpp_names_as_their_authors_wrote_them():
+    program = compile_c(HERE / "spellings.cc")
+    script = r"""pid$target:a.out:label:entry, pid$target:a.out:hidden:entry,
+        pid$target:a.out:Box::scale:entry { printf("%s %d\n", probefunc, args[0]); }"""
+    assert trace(script, program).splitlines() == [
+        "(anonymous namespace)::hidden 1", "label 2", "Box<int>::scale<int> 3",
+        "Box<long>::scale<unsigned int> 4"]
+
+
+def test_an_error_under_a_glob_names_the_function():
+    result = dtracy("-n", "pid$target:a.out:*[ad][bd]e*:entry { trace(args.length); }",
+                    "-c", compile_c(HERE / "spellings.cc"), status=1)
+    assert "::hidden:entry has no argument named length" in result.stderr
+
+
 def test_go(tmp_path):
     program = tmp_path / "growing"
     run("/usr/bin/go", "build", "-o", program, HERE / "growing.go",
