@@ -16,6 +16,13 @@ static const char *without_receiver_marks(struct arena *arena, const char *name)
     return plain;
 }
 
+/* And net/http.Get is also http.Get, as in Go's own source. */
+static const char *without_folders(const char *name)
+{
+    const char *slash = memrchr(name, '/', strcspn(name, "["));
+    return slash ? slash + 1 : name;
+}
+
 static const char *plain_name(struct library *library, const char *name)
 {
     const char *plain = table_get_name(&library->demangled, name);
@@ -68,10 +75,11 @@ const char *matching_name(struct library *library, const struct symbol *symbol, 
         return plain_name(library, name);
     if (pattern_matches(pattern, name))
         return name;
-    bool is_method = extent_holds(library->go_text, symbol->address) && strstr(name, ".(*");
-    return is_method && pattern_matches(pattern, plain_name(library, name))
-               ? plain_name(library, name)
-               : NULL;
+    if (!extent_holds(library->go_text, symbol->address))
+        return NULL;
+    const char *plain = strstr(name, ".(*") ? plain_name(library, name) : name;
+    return pattern_matches(pattern, plain) || strcmp(without_folders(plain), pattern) == 0 ? plain
+                                                                                           : NULL;
 }
 
 bool may_match_offset(const char *pattern)

@@ -148,6 +148,8 @@ def test_stripped_go(tmp_path):
         run("/usr/bin/go", "build", *flags, "-o", program, HERE / "growing.go",
             env={"GOCACHE": str(BUILD / "fixtures" / "go"), "CGO_ENABLED": "0"})
     assert listed(stripped) == listed(whole)
+    rows = dtracy("-l", "-n", "pid$target::poll.FD.Close:entry", "-c", stripped).rows
+    assert [row[3] for row in rows[1:]] == ["internal/poll.FD.Close"]
     script = """
     pid$target::main.descend:entry { @entries = count(); @depths = sum(arg0); }
     pid$target::main.descend:return { @returns = count(); @largest = max(arg1); }
