@@ -1,5 +1,6 @@
 debian_files = $(addprefix scripts/debian/, changelog.in control.in copyright dtracy.install \
-	libdtracy-probes-dev.install libdtracy-probes0.install lintian-overrides rules source/format)
+	dtracy.lintian-overrides libdtracy-probes-dev.install libdtracy-probes0.install \
+	lintian-overrides rules source/format)
 EXTRA_DIST += $(debian_files)
 
 maintainer = Dtracy maintainers <maintainers@users.noreply.dtracy.example>
