@@ -13,7 +13,7 @@ bool is_mangled(const char *name)
 static void remove_abi_tags(char *name)
 {
     for (char *tag = name, *end; (tag = strstr(tag, "[abi:")) && (end = strchr(tag, ']'));)
-        memmove(tag, end + 1, strlen(end));
+        memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
 const char *demangle(struct arena *arena, const char *name)
