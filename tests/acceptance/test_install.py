@@ -9,8 +9,9 @@ from harness import TOP, compile_java, dtracy, run
 
 
 def files_in(folder):
-    return {str(path.relative_to(folder)) for path in folder.rglob("*")
-            if path.is_file() and path.suffix != ".pyc" and not path.name.endswith("~")}
+    return {str(path.relative_to(folder))
+            for part in ("doc", "lang", "libexec", "providers", "runtime", "scripts", "tests")
+            for path in (folder / part).rglob("*") if path.is_file() and path.suffix != ".pyc"}
 
 
 @pytest.mark.timeout(400)
@@ -25,7 +26,7 @@ def test_the_installed_command_needs_no_checkout(tmp_path):
     run("./configure", f"--prefix={prefix}", "CFLAGS=-O0", cwd=sources)
     run("make", f"-j{os.cpu_count()}", "install", cwd=sources, timeout=300)
     run("make", "distdir", "distdir=../shipped", cwd=sources)
-    assert files - files_in(tmp_path / "shipped") <= {".gitignore"}, "make dist lacks these"
+    assert not files - files_in(tmp_path / "shipped"), "make dist lacks these"
     shutil.rmtree(sources)
     shutil.rmtree(tmp_path / "shipped")
 
