@@ -45,6 +45,15 @@ def test_symbols_that_share_one_long_name(tmp_path):
     assert "cannot read its symbols" in refusal(program, FUNCTION)
 
 
+def test_a_name_that_demangles_to_gigabytes(tmp_path):
+    """Each template argument is a pair of the one before."""
+    pairs = "".join(f"S0_IS{last}_S{last}_E" for last in "123456789ABCDEFGHIJKLMNOPQRSTUVWX")
+    name = f"_ZN1BI1AIiiE{pairs}E1fEv"
+    program = talker(tmp_path)
+    run("objcopy", f"--redefine-sym=chosen={name}", program)
+    assert name in dtracy("-ln", "pid$target:a.out::entry", "-c", program, timeout=20).stdout
+
+
 def stripped(folder, *flags):
     """The program, and its debug file, which is not yet where the link says."""
     (folder / "bin").mkdir()
