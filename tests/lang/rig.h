@@ -59,7 +59,8 @@ static inline struct compilation compile(const char *text, const struct signatur
     options_init(&options);
     options.errtags = options.destructive = options.defaultargs = true;
     struct compilation result = {.compiler = compiler_new(NULL, &options, NULL, 0)};
-    struct compiler_input input = {"test.d", text, strlen(text), true, false, PART_NAME};
+    struct compiler_input input = {"test.d", text, strlen(text), .is_file = true,
+                                   .last_part = PART_NAME};
     if (!compiler_parse(result.compiler, &input, &result.error) ||
         !compiler_check(result.compiler, &result.error))
         return result;

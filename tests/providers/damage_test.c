@@ -1,16 +1,13 @@
 /* Reads damaged copies of this program. */
 #include "tests/providers/support.h"
+#include "tests/support/copy.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/sdt.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 struct copy {
-    int fd;
-    char path[32];
-    uint64_t size;
+    struct file_copy file;
     Elf64_Shdr notes;
     Elf64_Ehdr header;
 };
@@ -19,17 +16,10 @@ static struct copy copy_self(void)
 {
     struct object_cache *cache = object_cache_new();
     const struct object *self = own_module(cache).object;
-    struct copy copy = {.fd = memfd_create("copy", 0), .header = *elf64_getehdr(object_elf(self))};
-    copy.size = (uint64_t)sendfile(copy.fd, object_fd(self), &(off_t){0}, 1 << 30);
-    snprintf(copy.path, sizeof copy.path, "/proc/self/fd/%d", copy.fd);
+    struct copy copy = {copy_of(self), .header = *elf64_getehdr(object_elf(self))};
     CHECK(object_section(self, ".note.stapsdt", &copy.notes));
     object_cache_free(cache);
     return copy;
-}
-
-static void put(const struct copy *copy, uint64_t offset, const void *bytes, size_t size)
-{
-    CHECK_INT(pwrite(copy->fd, bytes, size, (off_t)offset), size);
 }
 
 /* The offset of the first site; 0 if there is none, and -1 with an error. */
@@ -37,9 +27,9 @@ static int64_t read_copy(const struct copy *copy, int64_t cut_after_opening, str
 {
     struct object_cache *cache = object_cache_new();
     struct catalog *catalog = catalog_new(&(struct program){0});
-    struct module module = {1, object_open(cache, copy->path, "/bin/copy", error), true};
+    struct module module = {1, object_open(cache, copy->file.path, "/bin/copy", error), true};
     if (cut_after_opening >= 0)
-        CHECK(ftruncate(copy->fd, cut_after_opening) == 0);
+        CHECK(ftruncate(copy->file.fd, cut_after_opening) == 0);
     struct probe_description description = {.parts = {"damage", "", "", "here"}};
     probe_list found = {0};
     int64_t offset = -1;
@@ -47,7 +37,7 @@ static int64_t read_copy(const struct copy *copy, int64_t cut_after_opening, str
         offset = found.count ? (int64_t)found.items[0]->sites[0].file_offset : 0;
     VECTOR_EACH (probe, &found) {
         CHECK(catalog_signature(catalog, *probe));
-        CHECK((*probe)->sites[0].file_offset < copy->size);
+        CHECK((*probe)->sites[0].file_offset < copy->file.size);
     }
     CHECK_THAT(offset >= 0 || strstr(error->message, "copy"), "%s", error->message);
     VECTOR_FREE(&found);
@@ -70,18 +60,19 @@ static void check_notes(void)
     /* Prelinking moves the sections, and leaves the notes as they were. */
     uint64_t addresses[2];
     off_t at = (off_t)copy.notes.sh_offset + ADDRESSES;
-    CHECK_INT(pread(copy.fd, addresses, sizeof addresses, at), sizeof addresses);
-    put(&copy, at, (uint64_t[]){addresses[0] + 0x70000, addresses[1] + 0x70000}, sizeof addresses);
+    CHECK_INT(pread(copy.file.fd, addresses, sizeof addresses, at), sizeof addresses);
+    copy_put(&copy.file, at, (uint64_t[]){addresses[0] + 0x70000, addresses[1] + 0x70000},
+             sizeof addresses);
     CHECK_INT(read_copy(&copy, -1, &error), site);
 
-    put(&copy, site, "\x48", 1);
+    copy_put(&copy.file, site, "\x48", 1);
     CHECK_INT(read_copy(&copy, -1, &error), -1);
     CHECK_CONTAINS(error.message, "no nop instruction");
 
-    put(&copy, copy.notes.sh_offset + 4, &(uint32_t){0xffffff}, 4);
+    copy_put(&copy.file, copy.notes.sh_offset + 4, &(uint32_t){0xffffff}, 4);
     CHECK_INT(read_copy(&copy, -1, &error), -1);
     CHECK_CONTAINS(error.message, "the note at byte 0 of .note.stapsdt");
-    close(copy.fd);
+    close(copy.file.fd);
 }
 
 static void check_truncation(struct random *random)
@@ -89,12 +80,12 @@ static void check_truncation(struct random *random)
     for (int round = 0; round < 40; round++) {
         struct error error;
         struct copy copy = copy_self();
-        int64_t size = 4 + (int64_t)random_below(random, round < 10 ? 700 : copy.size - 4);
+        int64_t size = 4 + (int64_t)random_below(random, round < 10 ? 700 : copy.file.size - 4);
         if (round % 2)
-            CHECK(ftruncate(copy.fd, size) == 0);
+            CHECK(ftruncate(copy.file.fd, size) == 0);
         CHECK_INT(read_copy(&copy, round % 2 ? -1 : size, &error), -1);
         CHECK_CONTAINS(error.message, "/bin/copy is truncated or malformed");
-        close(copy.fd);
+        close(copy.file.fd);
     }
 }
 
@@ -111,14 +102,14 @@ static void check_mutations(struct random *random)
         const uint64_t *region = regions[round % COUNT_OF(regions)];
         uint64_t offset = region[0] + random_below(random, region[1] - 1);
         uint16_t before, after = (uint16_t)random_next(random);
-        CHECK_INT(pread(copy.fd, &before, 2, (off_t)offset), 2);
-        put(&copy, offset, &after, 2);
+        CHECK_INT(pread(copy.file.fd, &before, 2, (off_t)offset), 2);
+        copy_put(&copy.file, offset, &after, 2);
         struct error error;
         refused += read_copy(&copy, -1, &error) < 0;
-        put(&copy, offset, &before, 2);
+        copy_put(&copy.file, offset, &before, 2);
     }
     CHECK(refused > 0);
-    close(copy.fd);
+    close(copy.file.fd);
 }
 
 static void check_special_files(void)

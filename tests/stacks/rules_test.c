@@ -1,30 +1,18 @@
 /* The rules agree with libdwarf on a real library, and damaged tables do no harm. */
 #include "providers/x86/registers.h"
-#include "runtime/symbols/linkage.h"
-#include "runtime/symbols/rules.h"
-#include "tests/support/check.h"
+#include "tests/stacks/rig.h"
+#include "tests/support/copy.h"
 #include "tests/support/random.h"
 
 #include <dlfcn.h>
 #include <libdwarf/dwarf.h>
 #include <libdwarf/libdwarf.h>
-#include <sys/mman.h>
-#include <sys/sendfile.h>
-#include <unistd.h>
 
 enum {
     COLUMN_BP = 6,
     COLUMN_SP = 7,
     DAMAGED_COPIES = 40,
 };
-
-static const struct object *open_object(struct object_cache *cache, const char *path)
-{
-    struct error error;
-    const struct object *object = object_open(cache, path, path, &error);
-    CHECK_THAT(object, "%s", error.message);
-    return object;
-}
 
 static int compare_to_row(const void *address, const void *item)
 {
@@ -86,15 +74,7 @@ static void compare_with_libdwarf(const char *path, struct random *random)
 static void read_damaged(const char *path)
 {
     struct object_cache *cache = object_cache_new();
-    const struct object *object = open_object(cache, path);
-    row_list rows = {0};
-    rules_of_object(object, &rows);
-    for (size_t i = 1; i < rows.count; i++)
-        CHECK(rows.items[i - 1].address < rows.items[i].address);
-    Elf64_Shdr header;
-    if (object_section(object, ".plt", &header))
-        linkage_target(object, header.sh_addr + header.sh_size / 2, &(uint64_t){0});
-    VECTOR_FREE(&rows);
+    check_unwinding(open_object(cache, path));
     object_cache_free(cache);
 }
 
@@ -105,21 +85,38 @@ static void damage_section(const char *original, const char *name, struct random
     const struct object *object = open_object(cache, original);
     Elf64_Shdr header;
     CHECK(object_section(object, name, &header));
-    int copy = memfd_create("copy", 0);
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", copy);
-    CHECK(sendfile(copy, object_fd(object), &(off_t){0}, 1 << 30) > 0);
+    struct file_copy copy = copy_of(object);
     for (int round = 0; round < DAMAGED_COPIES; round++) {
         for (int i = 0; i < 50; i++) {
             uint64_t offset = random_below(random, i ? header.sh_size : 80);
-            CHECK(pwrite(copy, &(uint8_t){(uint8_t)random_next(random)}, 1,
-                         (off_t)(header.sh_offset + offset)) == 1);
+            copy_put(&copy, header.sh_offset + offset, &(uint8_t){(uint8_t)random_next(random)}, 1);
         }
-        read_damaged(path);
-        CHECK(pwrite(copy, object_bytes(object, header.sh_addr, header.sh_size), header.sh_size,
-                     (off_t)header.sh_offset) > 0);
+        read_damaged(copy.path);
+        copy_put(&copy, header.sh_offset, object_bytes(object, header.sh_addr, header.sh_size),
+                 header.sh_size);
     }
-    close(copy);
+    close(copy.fd);
+    object_cache_free(cache);
+}
+
+/* Every function gets a new frame size at each of its bytes. */
+static void check_shared_frame_sizes(const char *original)
+{
+    struct object_cache *cache = object_cache_new();
+    const struct object *object = open_object(cache, original);
+    struct file_copy copy = copy_of(object);
+    Elf64_Shdr header;
+    struct go_table table;
+    CHECK(object_section(object, ".gopclntab", &header) && go_table_open(object, &table));
+    size_t size = table.functions - table.value_tables;
+    char *ones = memset(allocated(malloc(size)), 1, size);
+    copy_put(&copy, header.sh_offset + table.value_tables, ones, size);
+    row_list rows = {0};
+    rules_of_object(open_object(cache, copy.path), &rows);
+    CHECK(rows.count > size && rows.count < header.sh_size);
+    VECTOR_FREE(&rows);
+    free(ones);
+    close(copy.fd);
     object_cache_free(cache);
 }
 
@@ -132,5 +129,6 @@ int main(void)
     damage_section(libc.dli_fname, ".eh_frame", &random);
     damage_section(libc.dli_fname, ".rela.plt", &random);
     damage_section("/usr/bin/gofmt", ".gopclntab", &random);
+    check_shared_frame_sizes("/usr/bin/gofmt");
     return 0;
 }

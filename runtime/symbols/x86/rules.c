@@ -284,7 +284,9 @@ void rules_of_object(const struct object *object, row_list *rows)
          next++)
         add_function(rows, &descriptions.items[next]);
     uint64_t go_end = 0;
-    for (uint64_t i = 0; is_go && i < go.function_count; i++) {
+    /* Functions may share their frame sizes, but a sound table has many bytes for each row. */
+    size_t most_rows = is_go ? rows->count + (size_t)(go.whole.end - go.whole.at) / 2 : 0;
+    for (uint64_t i = 0; i < go.function_count && rows->count < most_rows; i++) {
         struct go_function function = go_function_numbered(&go, i);
         if (function.start < go_end || function.end <= function.start ||
             !object_is_code(object, function.end - 1))
