@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -73,11 +74,27 @@ static void answer(struct reading *reading, const struct question *question)
     }
 }
 
+/* A small compressed section can unpack to any size. The files are mapped by now. */
+static void limit_memory(void)
+{
+    char pages[32] = "";
+    int fd = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    if (read(fd, pages, sizeof pages - 1) > 0) {
+        rlim_t most = (strtoull(pages, NULL, 10) + (rlim_t)sysconf(_SC_PHYS_PAGES) / 2) *
+                      (rlim_t)getpagesize();
+        setrlimit(RLIMIT_AS, &(struct rlimit){most, most});
+    }
+    close(fd);
+}
+
 static void serve(int socket, int fd, int supplement_fd)
 {
     struct reading reading = {0};
     struct question question;
     bool is_well = reading_open(&reading, fd, supplement_fd);
+    limit_memory();
     while (is_well && transfer(socket, &question, sizeof question, false)) {
         struct answer_header header = {0};
         reading.count = reading.items.count = reading.names.count = 0;
