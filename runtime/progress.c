@@ -1,6 +1,7 @@
 #include "runtime/progress.h"
 
-#include <ctype.h>
+#include "lang/support/printable.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,8 +47,7 @@ void progress_say(struct progress *progress, const char *format, ...)
     pthread_mutex_lock(&progress->lock);
     vsnprintf(progress->text, sizeof progress->text, format, arguments);
     /* It may hold the name of a target's file. */
-    for (char *character = progress->text; *character; character++)
-        *character = isprint((unsigned char)*character) ? *character : '?';
+    make_printable(progress->text);
     pthread_mutex_unlock(&progress->lock);
     va_end(arguments);
 }
