@@ -36,3 +36,4 @@ include scripts/debian/local.mk
 include scripts/local.mk
 include scripts/metrics/local.mk
 include tests/local.mk
+include tests/fuzz/local.mk

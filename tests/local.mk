@@ -76,7 +76,7 @@ lint/%.ok: % $(srcdir)/.clang-tidy $(addprefix $(srcdir)/,$(filter %.h,$(c_files
 	@touch $@
 
 clean-local:
-	rm -rf lint/ fixtures/
+	rm -rf lint/ fixtures/ fuzz/
 	find . -path './tests/*' \( -name '*_test' -o -name '*_test.o' \) -type f -delete
 
 .PHONY: bench check-kernels stress lint format lint-format lint-java lint-shell lint-python lint-tidy
