@@ -156,7 +156,8 @@ def test_library_folder(tmp_path):
 
 def test_libraries_that_depend_on_others(tmp_path):
     needs = "#pragma D depends_on library"
-    (tmp_path / "a.d").write_text(f"{needs} procfs.d\r\n{needs} b.d\r\ninline small_t answer = 300;")
+    (tmp_path / "a.d").write_text(
+        f"{needs} procfs.d\r\n{needs} b.d\r\ninline small_t answer = 300;")
     (tmp_path / "b.d").write_text(f"{needs} a.d\ntypedef uint8_t small_t;")
     assert dtracy("-qL", tmp_path, "-n", "BEGIN { trace(answer); exit(0); }").rows == [["44"]]
 
