@@ -130,10 +130,13 @@ static void mark_stack_convention(const struct go_table *table, struct arena *ar
 
 void go_add_symbols(const struct go_table *table, struct arena *arena, symbol_list *symbols)
 {
-    size_t first = symbols->count;
+    size_t first = symbols->count, names_size = 0;
     for (uint64_t index = 0; index < table->function_count; index++) {
         struct go_function function = go_function_numbered(table, index);
-        if (!function.name || function.end < function.start) {
+        /* Damaged names may overlap, and add up to far more than the table. */
+        names_size += function.name ? strlen(function.name) : 0;
+        if (!function.name || function.end < function.start ||
+            names_size > (size_t)(table->whole.end - table->whole.at)) {
             symbols->count = first;
             return;
         }

@@ -12,6 +12,7 @@ enum {
     COLUMN_BP = 6,
     COLUMN_SP = 7,
     DAMAGED_COPIES = 40,
+    LONG_NAME = 4000,
 };
 
 static int compare_to_row(const void *address, const void *item)
@@ -99,8 +100,8 @@ static void damage_section(const char *original, const char *name, struct random
     object_cache_free(cache);
 }
 
-/* Every function gets a new frame size at each of its bytes. */
-static void check_shared_frame_sizes(const char *original)
+/* Every function gets a new frame size at each of its bytes, and a name that runs into others. */
+static void check_shared_tables(const char *original)
 {
     struct object_cache *cache = object_cache_new();
     const struct object *object = open_object(cache, original);
@@ -111,8 +112,14 @@ static void check_shared_frame_sizes(const char *original)
     size_t size = table.functions - table.value_tables;
     char *ones = memset(allocated(malloc(size)), 1, size);
     copy_put(&copy, header.sh_offset + table.value_tables, ones, size);
+    for (uint64_t at = table.names; at + LONG_NAME < table.value_tables; at += LONG_NAME + 1) {
+        copy_put(&copy, header.sh_offset + at, ones, LONG_NAME);
+        copy_put(&copy, header.sh_offset + at + LONG_NAME, "", 1);
+    }
+    const struct object *damaged = open_object(cache, copy.path);
+    CHECK(object_symbols(object)->count > 1000 && object_symbols(damaged)->count < 1000);
     row_list rows = {0};
-    rules_of_object(open_object(cache, copy.path), &rows);
+    rules_of_object(damaged, &rows);
     CHECK(rows.count > size && rows.count < header.sh_size);
     VECTOR_FREE(&rows);
     free(ones);
@@ -129,6 +136,6 @@ int main(void)
     damage_section(libc.dli_fname, ".eh_frame", &random);
     damage_section(libc.dli_fname, ".rela.plt", &random);
     damage_section("/usr/bin/gofmt", ".gopclntab", &random);
-    check_shared_frame_sizes("/usr/bin/gofmt");
+    check_shared_tables("/usr/bin/gofmt");
     return 0;
 }
