@@ -326,6 +326,11 @@ bool arguments_parse(struct arguments *arguments, int argc, char **argv, struct 
         return false;
     if (arguments->bits == 32 && arguments->mode < MODE_LIST)
         return fail(error, "-32 is for -G: in a script, long and pointers always have 64 bits");
+    if (!arguments->inputs.count && arguments->mode < MODE_LIST && (size_t)optind < words.count) {
+        const char *given = words.items[optind];
+        return fail(error, "nothing to trace: did you mean %s '%s'?",
+                    strchr(given, '{') ? "-n" : "-s", given);
+    }
     if (!arguments->inputs.count && arguments->mode < MODE_LIST)
         return fail(error, "nothing to trace: give a script with -s, or clauses with -n");
     if (arguments->inputs.count && arguments->mode == MODE_SHELL)

@@ -21,6 +21,8 @@ def test_help_and_version():
     "arguments, message",
     [
         ([], "nothing to trace"),
+        (["calls.d"], "did you mean -s 'calls.d'?"),
+        (["-e", "BEGIN { }"], "did you mean -n 'BEGIN { }'?"),
         (["-y"], "there is no flag -y"),
         (["--nope"], "there is no flag --nope"),
         (["-n"], "-n needs a value"),
