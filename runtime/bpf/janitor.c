@@ -58,7 +58,7 @@ static void sweep(const struct janitor *janitor)
     sweep_map(janitor, MAP_word_elements, 8);
     if (settings->blob_size)
         sweep_map(janitor, MAP_blob_elements, settings->blob_size);
-    if (settings->spare_blob_count)
+    if (settings->blob_size && settings->spare_blob_count)
         sweep_map(janitor, MAP_spare_blobs, settings->blob_size);
 }
 

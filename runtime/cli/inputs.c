@@ -191,6 +191,8 @@ static bool parse_library(struct script *script, string_list *unread, const char
 static bool parse_dependencies(struct script *script, string_list *unread, text_buffer *text,
                                struct error *error)
 {
+    if (!text->items)
+        return true;
     char *rest = arena_strndup(&script->arena, text->items, text->count);
     const char *start = rest;
     for (char *line; (line = strsep(&rest, "\n"));) {
