@@ -221,3 +221,10 @@ uint64_t variable_size(const struct type *type)
     }
     return size;
 }
+
+const struct type *type_roomy_int(void)
+{
+    static const struct type type = {
+        .kind = TYPE_INTEGER, .name = "int", .size = 8, .alignment = 8, .is_signed = true};
+    return &type;
+}

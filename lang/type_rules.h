@@ -43,6 +43,8 @@ bool find_member(const struct type *type, const char *name, struct member *found
 
 /* The value as an integer of the type holds it. */
 int64_t narrowed(int64_t value, const struct type *type);
+/* Stores 64 bits, but reads as an int: the type of an undeclared variable after `x = 0`. */
+const struct type *type_roomy_int(void);
 /* What sizeof says of a script's variable. Of a type, or of what a pointer leads to, it says C's.
  */
 uint64_t variable_size(const struct type *type);

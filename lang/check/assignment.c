@@ -81,7 +81,7 @@ const struct node *check_increment(struct checker *checker, const struct express
         modify(checker, target, expression->token == TOKEN_INCREMENT ? TOKEN_ADD : TOKEN_SUB,
                new_number(checker->compiler, 1, type_int()));
     node->is_postfix = expression->kind == EXPRESSION_POSTFIX;
-    return node;
+    return as_read(checker->compiler, node);
 }
 
 static const struct node *assign(struct checker *checker, const struct expression *destination,
@@ -92,7 +92,13 @@ static const struct node *assign(struct checker *checker, const struct expressio
         refuse(compiler, value->kind >= NODE_AGGREGATION ? "D_OP_DYN" : "D_OP_INCOMPAT",
                "cannot assign %s", describe_node(compiler, value));
     }
-    const struct node *target = check_target(checker, destination, value->type);
+    /* Scripts start totals and times at 0, and count on DTrace not to cut what comes later. */
+    bool is_start = is_roomy(value) || (value->type == type_int() && is_constant(value));
+    const struct node *target =
+        check_target(checker, destination, is_start ? type_roomy_int() : value->type);
+    if (target->type == type_roomy_int() && is_integer(value->type) && size_of(value->type) < 8 &&
+        !is_roomy(value))
+        value = converted(compiler, value, type_int());
     bool clears =
         target->kind == NODE_VARIABLE && is_null(value) && class_of(target->type) == CLASS_BYTES;
     const struct node *result = clears ? value : coerced(checker, value, target->type);
@@ -100,7 +106,8 @@ static const struct node *assign(struct checker *checker, const struct expressio
         refuse(compiler, "D_OP_INCOMPAT", "cannot assign %s to %s", describe_node(compiler, value),
                describe_node(compiler, target));
     }
-    return new_node(compiler, NODE_ASSIGN, result->type, target, result);
+    const struct type *type = target->type == type_roomy_int() ? target->type : result->type;
+    return as_read(compiler, new_node(compiler, NODE_ASSIGN, type, target, result));
 }
 
 const struct node *check_assignment(struct checker *checker, const struct expression *expression)
@@ -121,6 +128,6 @@ const struct node *check_assignment(struct checker *checker, const struct expres
         !find_variable(checker->compiler, name->scope, name->name))
         refuse(checker->compiler, "D_VAR_UNDEF", "%s has not been declared or assigned",
                name->name);
-    return modify(checker, check_target(checker, destination, type_long()), expression->token,
-                  value);
+    const struct node *target = check_target(checker, destination, type_long());
+    return as_read(checker->compiler, modify(checker, target, expression->token, value));
 }

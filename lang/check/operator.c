@@ -216,6 +216,8 @@ static const struct node *address_of(struct compiler *compiler, const struct nod
 {
     if (operand->type == type_unknown())
         return operand;
+    if (is_roomy(operand))
+        operand = operand->operands.items[0];
     if (operand->kind == NODE_VARIABLE || operand->kind == NODE_AGGREGATION)
         refuse(compiler, "D_ADDROF_VAR", "a variable has no address in D");
     if (operand->kind == NODE_MEMBER && operand->member.bit_size)
