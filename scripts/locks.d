@@ -18,9 +18,14 @@ inline int CONTENDED = 2;
 self uint64_t since;
 self string lock;
 self int is_mutex;
+/* PostgreSQL may wait for a light lock in the middle of its wait for a heavy one. */
+self uint64_t outer_since;
+self string outer_lock;
 
 runtime$target:::lock-wait
 {
+    self->outer_since = self->since;
+    self->outer_lock = self->lock;
     self->lock = args.lock;
     self->since = timestamp;
 }
@@ -41,7 +46,9 @@ runtime$target:::lock-done, syscall::futex:return
     @longest[self->lock] = max(this->waited);
     @waits[self->lock] = count();
     @stacks[self->lock, jstack(16)] = sum(this->waited);
-    self->since = 0;
+    self->since = self->outer_since;
+    self->lock = self->outer_lock;
+    self->outer_since = 0;
     self->is_mutex = 0;
     has_events = 1;
 }

@@ -152,6 +152,9 @@ static void *run(void *context)
     struct control *control = collector->maps->control;
     int doorbell = ring_buffer__epoll_fd(collector->doorbell);
     int64_t due = monotonic_ns() + collector->period;
+    /* A nice value counts only within our own scheduling group. Where this is refused, it serves.
+     */
+    pthread_setschedparam(pthread_self(), SCHED_FIFO, &(struct sched_param){.sched_priority = 1});
     while (worker_sleep(&collector->worker, doorbell, due - monotonic_ns())) {
         ring_buffer__consume(collector->doorbell);
         if (__atomic_load_n(&control->phase, __ATOMIC_ACQUIRE) == PHASE_END)

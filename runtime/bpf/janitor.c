@@ -29,7 +29,8 @@ static void forget_if_ended(const struct janitor *janitor, struct element_key ke
 
 static void sweep_map(const struct janitor *janitor, enum map map, size_t value_size)
 {
-    uint32_t capacity = (uint32_t)GREATER(BATCH_BYTES / value_size / 4, FEWEST_IN_BATCH);
+    uint32_t capacity =
+        (uint32_t)GREATER(BATCH_BYTES / (sizeof(struct element_key) + value_size), FEWEST_IN_BATCH);
     struct element_key *keys = allocated(calloc(capacity, sizeof *keys));
     void *values = allocated(calloc(capacity, value_size));
     int fd = __atomic_load_n(&janitor->maps->fds[map], __ATOMIC_ACQUIRE);

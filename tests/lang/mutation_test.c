@@ -85,7 +85,7 @@ int main(void)
 {
     struct random random = random_seeded();
     struct argument arguments[] = {{.name = "name", .type = type_integer(4, true)}};
-    struct signature signature = {{arguments, 1, 1}};
+    struct signature signature = {.arguments = {arguments, 1, 1}};
     glob_t sound, faulty;
     CHECK(glob("tests/lang/*.d", 0, NULL, &sound) == 0);
     CHECK(glob("tests/lang/errors/*.d", 0, NULL, &faulty) == 0);
