@@ -74,6 +74,7 @@ enum {
     HOLD_SLOTS = 256,
     PID_LIMIT = 1 << 22,
     WINDOW_SIZE = 128,
+    WINDOW_COUNT = 3,
     ERROR_ARGUMENT_COUNT = 6,
     /* A buffer starts with its tallies' hash index, which takes this share of it. */
     INDEX_SHARE = 16,
@@ -173,14 +174,14 @@ struct frame {
     uint32_t record_charge;
     uint32_t cursor; /* where the next field of a record or a key goes */
     uint32_t epoch;
-    uint8_t has_epoch;  /* and no tally was made since */
-    uint8_t epoch_open; /* counted in open_epochs */
-    uint8_t has_window;
+    uint8_t has_epoch;    /* and no tally was made since */
+    uint8_t epoch_open;   /* counted in open_epochs */
+    uint8_t windows_read; /* a bit for each */
     struct element_key key;
     uint64_t registers[REGISTER_COUNT];
     uint64_t event[REGISTER_COUNT];
     uint64_t error_arguments[ERROR_ARGUMENT_COUNT];
-    uint64_t window[WINDOW_SIZE / 8]; /* arguments in memory, read all at once */
+    uint64_t windows[WINDOW_COUNT][WINDOW_SIZE / 8]; /* arguments in memory, each read once */
     uint64_t argument;
     /* Loop state: the verifier does not follow values here, so loops converge at once. */
     uint64_t work[32];

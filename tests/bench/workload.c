@@ -35,8 +35,12 @@ static void method(long step)
     };
     __auto_type called = &methods[step % COUNT_OF(methods)];
 
-    DTRACE_PROBE7(hotspot, method__entry, 1L, &called->class[0], called -> class_length,
-                  &called -> name[0], called -> name_length, &"()V"[0], 3);
+    int class_length = called->class_length, name_length = called->name_length;
+
+    /* HotSpot passes all of its arguments in registers. */
+    __asm__("" : "+r"(class_length), "+r"(name_length));
+    DTRACE_PROBE7(hotspot, method__entry, 1L, &called->class[0], class_length, &called -> name[0],
+                  name_length, &"()V"[0], 3);
 }
 
 static void path(long step)

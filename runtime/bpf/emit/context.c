@@ -215,36 +215,45 @@ static const struct location *location_of(const struct unit *unit, uint32_t inde
     return index < unit->model->argument_count ? &unit->model->arguments[index] : NULL;
 }
 
-static bool is_on_stack(const struct location *location)
+static bool fits_a_window(const struct location *location)
 {
-    return location && location->kind == LOCATION_MEMORY && location->index == REGISTER_NONE &&
-           (location->base == REGISTER_SP || location->base == REGISTER_BP);
+    return location && location->kind == LOCATION_MEMORY && location->index == REGISTER_NONE;
 }
 
-static bool is_in_window(const struct window *window, const struct location *location)
+/* The window as it would be with the location in it. */
+static struct window widened(struct window window, const struct location *location)
 {
-    return is_on_stack(location) && location->base == window->base &&
-           location->offset >= window->start &&
-           location->offset + location->size <= window->start + window->size;
+    int64_t start = LESSER(window.start, location->offset);
+    int64_t end = GREATER(window.start + window.size, location->offset + location->size);
+    return (struct window){window.base, start, (uint32_t)LESSER(end - start, WINDOW_SIZE + 1)};
 }
 
-static void widen(struct window *window, const struct location *location)
+/* The first that holds the location, or could; else NULL. Unused ones come last. */
+static struct window *window_for(struct emitter *e, const struct location *location)
 {
-    if (!window->size)
-        *window = (struct window){location->base, location->offset, location->size};
-    int64_t start = LESSER(window->start, location->offset);
-    int64_t end = GREATER(window->start + window->size, location->offset + location->size);
-    if (location->base == window->base && end - start <= WINDOW_SIZE)
-        *window = (struct window){window->base, start, (uint32_t)(end - start)};
+    for (size_t i = 0; fits_a_window(location) && i < WINDOW_COUNT; i++) {
+        struct window *window = &e->windows[i];
+        if (!window->size ||
+            (window->base == location->base && widened(*window, location).size <= WINDOW_SIZE))
+            return window;
+    }
+    return NULL;
 }
 
-void plan_window(struct emitter *e)
+void plan_windows(struct emitter *e)
 {
-    VECTOR_EACH (step, &e->unit->steps)
-        VECTOR_EACH (instruction, &step->code->instructions)
-            if (instruction->opcode == OP_ARGUMENT &&
-                is_on_stack(location_of(e->unit, instruction->index)))
-                widen(&e->window, location_of(e->unit, instruction->index));
+    VECTOR_EACH (step, &e->unit->steps) {
+        VECTOR_EACH (instruction, &step->code->instructions) {
+            const struct location *location = instruction->opcode == OP_ARGUMENT
+                                                  ? location_of(e->unit, instruction->index)
+                                                  : NULL;
+            struct window *window = window_for(e, location);
+            if (window)
+                *window = window->size
+                              ? widened(*window, location)
+                              : (struct window){location->base, location->offset, location->size};
+        }
+    }
 }
 
 /* The same two tries as read_target() in the routines. */
@@ -271,18 +280,23 @@ static void emit_read_or_fault(struct emitter *e, size_t offset, uint32_t size)
     asm_place(&e->a, done);
 }
 
-static void emit_from_window(struct emitter *e, const struct location *location)
+static void emit_from_window(struct emitter *e, const struct window *window,
+                             const struct location *location)
 {
+    size_t index = (size_t)(window - e->windows);
+    size_t start = offsetof(struct frame, windows[index]);
     label is_read = asm_new_label(&e->a);
     e->needs.window = true;
-    LOAD_FRAME(e, R0, has_window);
-    asm_branch_imm(&e->a, R0, BPF_JNE, 0, is_read);
-    emit_user_register(e, R3, e->window.base);
-    emit_alu_constant(e, R3, BPF_ADD, e->window.start, R1);
-    emit_read_or_fault(e, offsetof(struct frame, window), e->window.size);
-    SET_FRAME(e, has_window, true);
+    LOAD_FRAME(e, R0, windows_read);
+    asm_branch_imm(&e->a, R0, BPF_JSET, 1 << index, is_read);
+    emit_user_register(e, R3, window->base);
+    emit_alu_constant(e, R3, BPF_ADD, window->start, R1);
+    emit_read_or_fault(e, start, window->size);
+    LOAD_FRAME(e, R0, windows_read);
+    asm_alu_imm(&e->a, R0, BPF_OR, 1 << index);
+    STORE_FRAME(e, windows_read, R0);
     asm_place(&e->a, is_read);
-    size_t offset = offsetof(struct frame, window) + (size_t)(location->offset - e->window.start);
+    size_t offset = start + (size_t)(location->offset - window->start);
     asm_load(&e->a, R0, frame_address(e, offset, R5), location->size);
 }
 
@@ -317,8 +331,8 @@ static void emit_location(struct emitter *e, const struct location *location)
         emit_alu_constant(e, R0, BPF_ADD, location->offset, R1);
         break;
     case LOCATION_MEMORY:
-        if (is_in_window(&e->window, location))
-            emit_from_window(e, location);
+        if (window_for(e, location))
+            emit_from_window(e, window_for(e, location), location);
         else
             emit_from_memory(e, location);
         break;

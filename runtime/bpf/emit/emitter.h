@@ -50,7 +50,7 @@ struct needs {
     uint32_t event_words; /* likewise */
 };
 
-/* Arguments on the stack that one read fetches. */
+/* Neighbouring arguments in memory, which one read fetches. */
 struct window {
     enum cpu_register base;
     int64_t start;
@@ -70,7 +70,7 @@ struct emitter {
     const struct settings *settings;
     struct arena *arena;
     struct needs needs;
-    struct window window;
+    struct window windows[WINDOW_COUNT];
     VECTOR(struct cell_claim) cell_claims;
     int64_t known_pid; /* or 0 */
 
@@ -127,7 +127,7 @@ void emit_instruction(struct emitter *e);
 void emit_clause_fault(struct emitter *e, enum fault fault, enum reg value);
 
 /* context.c */
-void plan_window(struct emitter *e);
+void plan_windows(struct emitter *e);
 void emit_user_register(struct emitter *e, enum reg to, enum cpu_register reg);
 void emit_event_word(struct emitter *e, enum reg to, unsigned index);
 /* The binding that the code runs for, if it is always the same. */

@@ -169,7 +169,7 @@ static void emit_prepare_frame(struct emitter *e, bool has_other_functions)
     if (e->needs.site && has_other_functions)
         STORE_FRAME(e, site, ROW_REGISTER);
     if (e->needs.window)
-        SET_FRAME(e, has_window, false);
+        SET_FRAME(e, windows_read, 0);
     if (e->needs.scratch) {
         SET_FRAME(e, scratch_used, 0);
         SET_FRAME(e, scratch_kept, 0);
@@ -311,7 +311,7 @@ bool emit_unit(const struct emit_request *request, struct arena *arena, function
         .arena = arena,
         .needs.local_words = ARENA_ARRAY(arena, bool, request->program->locals_size / 8 + 2),
     };
-    plan_window(&e);
+    plan_windows(&e);
     function_list draft = {0};
     if (!emit_program(&e, false, &draft, error))
         return false;
