@@ -33,7 +33,8 @@
 #define SLOT_SAVED(reg) SLOT(e, 5 + (reg)-R6)
 
 enum {
-    INLINE_STACK = 88, /* the most that an inlined routine may use */
+    INLINE_STACK = 88,       /* the most that an inlined routine may use */
+    SYSCALL_RESULT_WORD = 1, /* of the sys_exit event */
 };
 
 struct needs {
@@ -127,7 +128,6 @@ void emit_instruction(struct emitter *e);
 void emit_clause_fault(struct emitter *e, enum fault fault, enum reg value);
 
 /* context.c */
-void plan_windows(struct emitter *e);
 void emit_user_register(struct emitter *e, enum reg to, enum cpu_register reg);
 void emit_event_word(struct emitter *e, enum reg to, unsigned index);
 /* The binding that the code runs for, if it is always the same. */
@@ -142,13 +142,16 @@ void emit_probe_id(struct emitter *e, enum reg to);
 void emit_task_member(struct emitter *e, const char *offset);
 void emit_pid(struct emitter *e);
 void emit_pid_test(struct emitter *e, int64_t pid, label otherwise);
+void emit_context(struct emitter *e);
+void emit_probe_text(struct emitter *e);
+
+/* arguments.c */
+void plan_windows(struct emitter *e);
 /* Into R3. */
 void emit_memory_address(struct emitter *e, const struct location *location);
 /* Falls through if the address in R3 cannot be read. */
 void emit_read(struct emitter *e, size_t offset, uint32_t size, label on_success);
-void emit_context(struct emitter *e);
 void emit_argument(struct emitter *e);
-void emit_probe_text(struct emitter *e);
 
 /* guards.c */
 void emit_site_guard(struct emitter *e, label otherwise);
