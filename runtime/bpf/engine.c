@@ -84,8 +84,7 @@ static int load(struct engine *engine, struct link_request *request, enum site_k
         request->may_sleep = true;
     } else if (source->functions) {
         request->type = BPF_PROG_TYPE_KPROBE;
-    } else if (kind == SITE_SYSCALL_ENTRY || kind == SITE_SYSCALL_RETURN ||
-               is_syscall_tracepoint(source->tracepoint)) {
+    } else if (is_syscall(kind) || is_syscall_tracepoint(source->tracepoint)) {
         request->may_sleep = kernel_has_sleepable_syscall_probes();
     }
     int program = linker_load(engine->linker, request, error);

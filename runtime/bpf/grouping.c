@@ -12,11 +12,6 @@ enum {
 
 typedef VECTOR(int64_t) word_list;
 
-static bool is_syscall(enum site_kind kind)
-{
-    return kind == SITE_SYSCALL_ENTRY || kind == SITE_SYSCALL_RETURN;
-}
-
 static struct site_needs needs_of_code(const struct code *code, struct table *known,
                                        struct arena *arena)
 {

@@ -24,6 +24,11 @@ struct binding {
 
 typedef VECTOR(struct binding) binding_list;
 
+static inline bool is_syscall(enum site_kind kind)
+{
+    return kind == SITE_SYSCALL_ENTRY || kind == SITE_SYSCALL_RETURN;
+}
+
 struct unit {
     enum site_kind kind;
     step_list steps;

@@ -18,8 +18,7 @@ static bool needs_names(const struct code *code)
 
 static bool fires_in_any_process(enum site_kind kind)
 {
-    return kind == SITE_PROFILE || kind == SITE_TRACEPOINT || kind == SITE_SYSCALL_ENTRY ||
-           kind == SITE_SYSCALL_RETURN;
+    return kind == SITE_PROFILE || kind == SITE_TRACEPOINT || is_syscall(kind);
 }
 
 void stack_watch_plan(struct stack_watch *watch, struct script *script,

@@ -93,8 +93,7 @@ void emit_task_member(struct emitter *e, const char *offset)
 /* Reading the task saves a call but needs the kernel's types, which these programs have anyway. */
 static bool reads_ids_directly(const struct emitter *e)
 {
-    return !e->settings->pid_namespace &&
-           (e->unit->kind == SITE_SYSCALL_ENTRY || e->unit->kind == SITE_SYSCALL_RETURN);
+    return !e->settings->pid_namespace && is_syscall(e->unit->kind);
 }
 
 void emit_pid(struct emitter *e)

@@ -66,7 +66,6 @@ static void emit_filters(struct emitter *e, label out)
 {
     struct assembler *a = &e->a;
     enum site_kind kind = e->unit->kind;
-    bool is_syscall = kind == SITE_SYSCALL_ENTRY || kind == SITE_SYSCALL_RETURN;
     if (kind == SITE_SYSCALL_ENTRY) {
         emit_event_word(e, ROW_REGISTER, SYSCALL_NUMBER_WORD);
         emit_syscall_row(e, out);
@@ -92,7 +91,7 @@ static void emit_filters(struct emitter *e, label out)
         emit_user_register(e, ROW_REGISTER, REGISTER_SYSCALL_NUMBER);
         emit_syscall_row(e, out);
     }
-    if (is_syscall) {
+    if (is_syscall(kind)) {
         /* A 32-bit program numbers its calls differently. */
         emit_task_member(e, "offset.thread_info.status");
         asm_branch_imm(a, R0, BPF_JSET, THREAD_IN_32_BIT_CALL, out);
