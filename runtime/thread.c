@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
@@ -33,6 +34,17 @@ bool worker_start(struct worker *worker, void *(*run)(void *), void *context, st
     fail_errno(error, "cannot start a thread");
     close(worker->stop_fd);
     return false;
+}
+
+bool worker_start_without_signals(struct worker *worker, void *(*run)(void *), void *context,
+                                  struct error *error)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool is_started = worker_start(worker, run, context, error);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return is_started;
 }
 
 bool worker_sleep(struct worker *worker, int fd, int64_t nanoseconds)

@@ -22,6 +22,9 @@ struct worker {
 };
 
 bool worker_start(struct worker *worker, void *(*run)(void *), void *context, struct error *error);
+/* The same, for a thread that must leave all signals to the others, whatever the caller blocks. */
+bool worker_start_without_signals(struct worker *worker, void *(*run)(void *), void *context,
+                                  struct error *error);
 /* Sleeps until the time is up or `fd` (unless -1) is readable. False when it is time to stop. */
 bool worker_sleep(struct worker *worker, int fd, int64_t nanoseconds);
 /* The same, with one more descriptor. */

@@ -8,7 +8,6 @@
 #include <link.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -75,12 +74,8 @@ static bool start_sentinel(struct hold *hold, struct error *error)
     hold->note_tracer = engine_load_routine(hold->engine, "note_tracer", SITE_TICK, error);
     sem_init(&hold->has_sentinel, false, 0);
     /* The session will want the signals that end it for itself. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
-    bool is_started =
-        hold->note_tracer >= 0 && worker_start(&hold->sentinel, stand_sentinel, hold, error);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    bool is_started = hold->note_tracer >= 0 &&
+                      worker_start_without_signals(&hold->sentinel, stand_sentinel, hold, error);
     while (is_started && sem_wait(&hold->has_sentinel) != 0)
         continue;
     return is_started;

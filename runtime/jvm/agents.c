@@ -10,7 +10,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -209,12 +208,7 @@ bool agents_serve(struct agents *agents, struct error *error)
     if (!agents->channels.count)
         return true;
     /* Signals are for the main thread, which has not blocked them yet. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool is_started = worker_start(&agents->worker, serve, agents, error);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return is_started;
+    return worker_start_without_signals(&agents->worker, serve, agents, error);
 }
 
 static void sum_up(const struct channel *channel)
