@@ -64,11 +64,8 @@ static bool wants_agent(const struct script *script, pid_t pid)
 /* The launcher's library is there before the JVM's. */
 static bool is_java(const struct script *script, pid_t pid)
 {
-    VECTOR_EACH (module, &script->modules)
-        if (module->pid == pid && (strcmp(object_name(module->object), "libjvm.so") == 0 ||
-                                   strcmp(object_name(module->object), "libjli.so") == 0))
-            return true;
-    return false;
+    return script_has_module(script, pid, "libjvm.so") ||
+           script_has_module(script, pid, "libjli.so");
 }
 
 static bool foresee_agent(struct script *script, pid_t pid, struct error *error)

@@ -42,23 +42,35 @@ static const struct type *find_type(void *context, enum type_kind kind, const ch
     return kernel_types_find(script->kernel_types, kind, name);
 }
 
-const char *script_program_name(const struct script *script, pid_t pid)
+bool script_has_module(const struct script *script, pid_t pid, const char *name)
+{
+    VECTOR_EACH (module, &script->modules)
+        if (module->pid == pid && strcmp(object_name(module->object), name) == 0)
+            return true;
+    return false;
+}
+
+static const char *program_name(const struct script *script, pid_t pid)
 {
     VECTOR_EACH (module, &script->modules)
         if (module->pid == pid && module->is_executable)
             return object_name(module->object);
-    return "";
+    return NULL;
+}
+
+bool script_is_runtime(const struct script *script, const char *name, const char *provider)
+{
+    VECTOR_EACH (definition, &script->program->providers)
+        VECTOR_EACH (fact, &(*definition)->body.facts)
+            if (name && (!provider || strcmp((*definition)->name, provider) == 0) &&
+                fact_is(fact, FACT_PROGRAM) && fact_names(fact, name))
+                return true;
+    return false;
 }
 
 bool script_runs_runtime(const struct script *script, pid_t pid, const char *provider)
 {
-    const char *name = script_program_name(script, pid);
-    VECTOR_EACH (definition, &script->program->providers)
-        VECTOR_EACH (fact, &(*definition)->body.facts)
-            if ((!provider || strcmp((*definition)->name, provider) == 0) &&
-                fact_is(fact, FACT_PROGRAM) && fact_names(fact, name))
-                return true;
-    return false;
+    return script_is_runtime(script, program_name(script, pid), provider);
 }
 
 /* Whether every process that the description reaches is known to be some other runtime. */

@@ -62,9 +62,11 @@ void script_forget_modules(struct script *script, const struct table *objects);
 /* Whether the process is a target that has not started its command. */
 bool script_is_waiting(const struct script *script, pid_t pid);
 
-/* After the survey: the name of the process's executable, or "". */
-const char *script_program_name(const struct script *script, pid_t pid);
-/* Whether that is the program of the provider's runtime, or with NULL, of any known one. */
+/* After the survey: whether the process has an object of that name. */
+bool script_has_module(const struct script *script, pid_t pid, const char *name);
+/* Whether `name` (or NULL) is the program of the provider's runtime, or with NULL, of any. */
+bool script_is_runtime(const struct script *script, const char *name, const char *provider);
+/* The same, of the executable that the survey found in the process. */
 bool script_runs_runtime(const struct script *script, pid_t pid, const char *provider);
 
 /* Under --follow, $target; otherwise 0. */

@@ -47,29 +47,9 @@ static bool declares(const struct probe_declaration *declaration, const struct p
              (!module || strcmp(module, probe->parts[PART_MODULE]) == 0)));
 }
 
-static const struct object *find_module(const struct script *script, pid_t pid, const char *name)
-{
-    VECTOR_EACH (module, &script->modules)
-        if (module->pid == pid &&
-            (name ? strcmp(object_name(module->object), name) == 0 : module->is_executable))
-            return module->object;
-    return NULL;
-}
-
-/* Whether the program is the provider's runtime, by the name of its file. */
-static bool is_runtime(const struct program *program, const char *provider, const char *name)
-{
-    FACT_EACH (fact, program, provider, FACT_PROGRAM)
-        if (name && fact_names(fact, name))
-            return true;
-    return false;
-}
-
 static bool runs(const struct script *script, pid_t pid, const struct probe_declaration *probe)
 {
-    const struct object *executable = find_module(script, pid, NULL);
-    return is_runtime(script->program, noted_provider(probe),
-                      executable ? object_name(executable) : NULL);
+    return script_runs_runtime(script, pid, noted_provider(probe));
 }
 
 /* A build of the runtime that has no probes may refuse to start with the switch. */
@@ -77,7 +57,7 @@ static bool was_built_without(const struct script *script, pid_t pid,
                               const struct probe_declaration *probe)
 {
     FACT_EACH (fact, script->program, noted_provider(probe), FACT_LATE)
-        if (fact->texts.count && find_module(script, pid, fact->texts.items[0]))
+        if (fact->texts.count && script_has_module(script, pid, fact->texts.items[0]))
             return true;
     return false;
 }
@@ -178,7 +158,7 @@ static void find_stack_needs(struct script *script, struct target *target, need_
     bool is_wrapper = target_is_waiting(target) && target_is_wrapper(target);
     VECTOR_EACH (probe, &script->program->declarations)
         if (!(*probe)->source_name &&
-            (is_wrapper || is_runtime(script->program, (*probe)->provider, name)))
+            (is_wrapper || script_is_runtime(script, name, (*probe)->provider)))
             add_needs(script->program, (struct need){NULL, *probe, NULL, pid, false, true}, needs);
 }
 
@@ -277,10 +257,8 @@ static bool expect_helper(struct script *script, const struct provider_definitio
                           pid_t pid, struct error *error)
 {
     const struct fact *helper = fact_find(&definition->body, FACT_HELPER);
-    const struct object *executable = find_module(script, pid, NULL);
-    if (!helper || script->program->options.noswitches || !executable ||
-        !script_is_waiting(script, pid) ||
-        !is_runtime(script->program, definition->name, object_name(executable)))
+    if (!helper || script->program->options.noswitches || !script_is_waiting(script, pid) ||
+        !script_runs_runtime(script, pid, definition->name))
         return true;
     const char *path = own_path(&script->arena, FOLDER_LIBEXEC, helper->texts.items[0]);
     if (access(path, F_OK) != 0)
