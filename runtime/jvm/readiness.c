@@ -61,11 +61,9 @@ static unsigned effective_id(const char *ids)
 
 static bool read_status(struct ready_jvm *jvm, pid_t thread, struct error *error)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/status", thread);
-    FILE *file = fopen(path, "re");
+    FILE *file = process_open_stream(thread, "status");
     if (!file)
-        return fail_errno(error, "cannot read %s", path);
+        return fail_errno(error, "cannot read /proc/%d/status", thread);
     bool is_stopped = false;
     char *line = NULL;
     for (size_t room = 0; getline(&line, &room, file) > 0;) {
@@ -120,10 +118,8 @@ static bool check_flags(struct ready_jvm *jvm, struct jvm *hotspot, struct error
 
 static bool open_folder(pid_t thread, const char *name, int *fd, struct error *error)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/%s", thread, name);
-    *fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return *fd >= 0 || fail_errno(error, "cannot open %s", path);
+    *fd = process_open(thread, name, O_PATH | O_DIRECTORY);
+    return *fd >= 0 || fail_errno(error, "cannot open /proc/%d/%s", thread, name);
 }
 
 bool ready_jvm_open(struct ready_jvm *jvm, pid_t pid, struct object_cache *objects,

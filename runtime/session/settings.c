@@ -105,9 +105,7 @@ static bool read_variable(pid_t pid, const struct site *site, const struct symbo
  */
 static bool file_holds(pid_t pid, const char *name, const char *start, const char *text)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
-    FILE *file = fopen(path, "re");
+    FILE *file = process_open_stream(pid, name);
     char *word = NULL;
     size_t room = 0;
     bool holds = false;

@@ -137,9 +137,7 @@ static void forget_oldest(struct history *history)
 
 static int open_folder(struct history *history, pid_t thread)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/root", thread);
-    int root = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int root = process_open(thread, "root", O_PATH | O_DIRECTORY);
     if (root < 0)
         return -1;
     struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};

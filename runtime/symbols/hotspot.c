@@ -33,9 +33,7 @@ struct jvm *jvm_find(pid_t thread, const mapping_list *mappings)
             !object_address(mapping->object, mapping->file_offset + middle, &address) ||
             !object_symbol_named(mapping->object, "gHotSpotVMStructs"))
             continue;
-        char path[32];
-        snprintf(path, sizeof path, "/proc/%d/mem", thread);
-        int memory = open(path, O_RDONLY | O_CLOEXEC);
+        int memory = process_open(thread, "mem", O_RDONLY);
         if (memory < 0)
             return NULL;
         struct jvm *jvm = allocated(calloc(1, sizeof *jvm));

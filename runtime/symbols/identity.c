@@ -15,18 +15,11 @@ enum {
     STAT_STACK_START,
 };
 
-static FILE *open_file(pid_t thread, const char *name)
-{
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/%s", thread, name);
-    return fopen(path, "re");
-}
-
 /* The name may hold any character, but nothing after it holds a bracket. */
 static bool read_stat(pid_t thread, uint64_t fields[STAT_STACK_START + 1])
 {
     char text[2048] = "";
-    FILE *file = open_file(thread, "stat");
+    FILE *file = process_open_stream(thread, "stat");
     if (!file)
         return false;
     text[fread(text, 1, sizeof text - 1, file)] = '\0';
@@ -46,7 +39,7 @@ static bool is_line_of(const char *line, const char *label)
 /* Gives the kilobytes of code. */
 static uint64_t read_status(struct identity *identity)
 {
-    FILE *file = open_file(identity->thread, "status");
+    FILE *file = process_open_stream(identity->thread, "status");
     if (!file)
         return 0;
     uint64_t code_size = 0;

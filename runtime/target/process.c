@@ -15,6 +15,19 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+int process_open(pid_t pid, const char *name, int flags)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+    return open(path, flags | O_CLOEXEC);
+}
+
+FILE *process_open_stream(pid_t pid, const char *name)
+{
+    int fd = process_open(pid, name, O_RDONLY);
+    return fd < 0 ? NULL : allocated(fdopen(fd, "r"));
+}
+
 static void list_numbers(const char *folder, pid_list *pids)
 {
     DIR *entries = opendir(folder);
@@ -161,9 +174,7 @@ static const struct object *open_mapped(pid_t pid, const struct maps_line *line,
 static bool read_mappings(pid_t pid, pid_t thread, struct object_cache *cache,
                           mapping_list *mappings, struct error *error)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/%d/maps", thread);
-    FILE *maps = fopen(path, "re");
+    FILE *maps = process_open_stream(thread, "maps");
     if (!maps && is_refusal(errno))
         return fail_closed(pid, error);
     if (!maps)
@@ -286,8 +297,7 @@ bool process_check_proc(struct error *error)
 pid_t process_parent(pid_t pid)
 {
     char text[512] = "";
-    snprintf(text, sizeof text, "/proc/%d/stat", pid);
-    int fd = open(text, O_RDONLY | O_CLOEXEC);
+    int fd = process_open(pid, "stat", O_RDONLY);
     if (fd < 0)
         return 0;
     ssize_t size = read(fd, text, sizeof text - 1);

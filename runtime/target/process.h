@@ -3,6 +3,8 @@
 
 #include "providers/object.h"
 
+#include <stdio.h>
+
 /* A range of addresses that can hold code. */
 struct mapping {
     uint64_t start, end;
@@ -32,6 +34,10 @@ void process_modules_after_exec(pid_t pid, uint64_t address, struct object_cache
 
 /* Whether /proc numbers processes as we do. */
 bool process_check_proc(struct error *error);
+
+/* These open /proc/PID/NAME, and set errno as open() and fopen() do. */
+int process_open(pid_t pid, const char *name, int flags);
+FILE *process_open_stream(pid_t pid, const char *name);
 
 /* 0 if it is not known. */
 pid_t process_parent(pid_t pid);
