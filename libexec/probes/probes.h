@@ -2,9 +2,14 @@
  * Probes that a program makes while it runs. Installed as <dtracy/probes.h>.
  *
  *     struct dtracy_provider *shop = dtracy_provider_new("shop", NULL);
- *     const struct dtracy_argument arguments[] = {{"item", DTRACY_STRING}, {"cents",
- * DTRACY_INT32}}; struct dtracy_probe *sale = dtracy_provider_add(shop, NULL, "sale", arguments,
- * 2); dtracy_provider_load(shop); DTRACY_FIRE(sale, "tea", 250); dtracy_provider_free(shop);
+ *     const struct dtracy_argument arguments[] = {
+ *         {"item", DTRACY_STRING},
+ *         {"cents", DTRACY_INT32},
+ *     };
+ *     struct dtracy_probe *sale = dtracy_provider_add(shop, NULL, "sale", arguments, 2);
+ *     dtracy_provider_load(shop);
+ *     DTRACY_FIRE(sale, "tea", 250);
+ *     dtracy_provider_free(shop);
  *
  * A provider is loaded as a small shared object with standard notes, so any tracer can use it, and
  * no privilege is needed. A dtracy that is already running has attached when the load returns.
@@ -67,7 +72,7 @@ struct dtracy_provider;
  * The parts of provider<pid>:module:function:name. They are copied. Each has up to DTRACY_MAX_NAME
  * bytes, and no colon, slash, blank or control character. A provider's name does not end in a
  * digit. A NULL module is the provider's name, and a NULL function the probe's. In a name, __ reads
- * as -.
+ * as a dash.
  *
  * The first gives NULL only when memory runs out. The second never does, and the probe belongs to
  * the provider. No two of its probes may have the same function and name.

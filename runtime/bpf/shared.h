@@ -18,48 +18,47 @@
 #include "runtime/wire.h"
 
 /* X(name): constants that the linker puts into the routines. References unless they say more. */
-#define SETTINGS(X)                                                                              \
-    X(strsize)                                                                                   \
-    X(memory_mask)                                                                               \
-    X(reach) /* the slack: how many bytes past a masked reference exist */                       \
-    X(cpu_mask)                                                                                  \
-    X(cpus)                                                                                      \
-    X(cells) /* for each CPU: counts whose key is known or is the probe, and which need no lease \
-              */                                                                                 \
-    X(cell_count)                                                                                \
-    X(buffer_states)                                                                             \
-    X(speculations)                                                                              \
-    X(speculation_count)                                                                         \
-    X(family)  /* under --follow, a bit for each pid; else 0 */                                  \
-    X(stopped) /* if the script can send signals, a bit for each pid that it has stopped */      \
-    X(blank)   /* zeroes, as many as a blob has */                                               \
-    X(constants)                                                                                 \
-    X(globals)                                                                                   \
-    X(frames)                                                                                    \
-    X(frame_count)                                                                               \
-    X(frame_size)                                                                                \
-    X(spills_offset) /* the *_offset settings are within a frame, in this order */               \
-    X(locals_offset)                                                                             \
-    X(temporaries_offset)                                                                        \
-    X(key_offset)                                                                                \
-    X(record_offset)                                                                             \
-    X(walk_offset)                                                                               \
-    X(scratch_offset)                                                                            \
-    X(scratch_size)                                                                              \
-    X(buffer_count)                                                                              \
-    X(buffer_size)                                                                               \
-    X(record_budget) /* see `charged` in struct control; 0 for none */                           \
-    X(tally_budget)                                                                              \
-    X(records_have_origin)                                                                       \
-    X(thread_size)                                                                               \
-    X(spare_blob_count)                                                                          \
-    X(blob_size)                                                                                 \
-    X(slots)                                                                                     \
-    X(slot_count)                                                                                \
-    X(element_capacity)                                                                          \
-    X(pid_namespace) /* the inode number of the tracer's, or 0 if it is the first one */         \
-    X(text_is_long)  /* too long for a plain loop on this kernel; see long_text.bpf.c */         \
-    X(may_sleep)     /* of the program being linked, and likewise the next */                    \
+#define SETTINGS(X)                                                                            \
+    X(strsize)                                                                                 \
+    X(memory_mask)                                                                             \
+    X(reach) /* the slack: how many bytes past a masked reference exist */                     \
+    X(cpu_mask)                                                                                \
+    X(cpus)                                                                                    \
+    X(cells) /* for each CPU: counts that need no lease, whose key is known or is the probe */ \
+    X(cell_count)                                                                              \
+    X(buffer_states)                                                                           \
+    X(speculations)                                                                            \
+    X(speculation_count)                                                                       \
+    X(family)  /* under --follow, a bit for each pid; else 0 */                                \
+    X(stopped) /* if the script can send signals, a bit for each pid that it has stopped */    \
+    X(blank)   /* zeroes, as many as a blob has */                                             \
+    X(constants)                                                                               \
+    X(globals)                                                                                 \
+    X(frames)                                                                                  \
+    X(frame_count)                                                                             \
+    X(frame_size)                                                                              \
+    X(spills_offset) /* the *_offset settings are within a frame, in this order */             \
+    X(locals_offset)                                                                           \
+    X(temporaries_offset)                                                                      \
+    X(key_offset)                                                                              \
+    X(record_offset)                                                                           \
+    X(walk_offset)                                                                             \
+    X(scratch_offset)                                                                          \
+    X(scratch_size)                                                                            \
+    X(buffer_count)                                                                            \
+    X(buffer_size)                                                                             \
+    X(record_budget) /* see `charged` in struct control; 0 for none */                         \
+    X(tally_budget)                                                                            \
+    X(records_have_origin)                                                                     \
+    X(thread_size)                                                                             \
+    X(spare_blob_count)                                                                        \
+    X(blob_size)                                                                               \
+    X(slots)                                                                                   \
+    X(slot_count)                                                                              \
+    X(element_capacity)                                                                        \
+    X(pid_namespace) /* the inode number of the tracer's, or 0 if it is the first one */       \
+    X(text_is_long)  /* too long for a plain loop on this kernel; see long_text.bpf.c */       \
+    X(may_sleep)     /* of the program being linked, and likewise the next */                  \
     X(sites_mask)
 
 struct settings {
