@@ -23,6 +23,11 @@ self uint64_t start;
 self string query;
 self int has_run;
 
+BEGIN
+{
+    printf("%-20s %8s %14s  %s\n", "ENDED", "PID", "TOOK", "QUERY");
+}
+
 /*
  * query-start and query-done miss prepared statements and failures, but the status that a backend
  * reports does not. It is repeated for the parse, the bind and the execution of one statement.
