@@ -78,6 +78,9 @@ void prompt_open(const struct arguments *arguments)
     rl_attempted_completion_function = on_tab;
     rl_completion_word_break_hook = choose_word_breaks;
     rl_getc_function = read_key;
+    /* readline rings through stderr, which spells control characters out. */
+    rl_initialize();
+    rl_variable_bind("bell-style", "none");
     sigaction(SIGINT, &(struct sigaction){.sa_handler = note_interrupt}, NULL);
     /* Time stamps let an entry have several lines. */
     history_comment_char = '#';

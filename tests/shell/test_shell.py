@@ -110,6 +110,11 @@ def test_completion_and_help(open_terminal):
     assert "Tab completes" in shell.type("help\n")
 
 
+def test_a_tab_that_finds_nothing_leaves_no_mark(open_terminal):
+    shell = open_terminal("--shell", "-q")
+    assert "\\a" not in shell.type("BEGIN { exit(0\t); }\n")
+
+
 def test_every_built_in_has_help():
     table = (TOP / "lang/builtins.c").read_text().partition("builtins[] = {")[2]
     rows = re.findall(r"(?m)^    (?!KERNEL|RAW_)[A-Z_]+\(([a-z]\w*)", table)
