@@ -35,7 +35,7 @@ static const char introduction[] =
     "\n"
     "    list [DESCRIPTION]   the probes that match\n"
     "    help NAME            a built-in, or a probe's arguments\n"
-    "    quit                 or Ctrl-D\n";
+    "    quit                 or exit, or Ctrl-D\n";
 
 /* What follows the word at the start of the line, or NULL if another is there. */
 static const char *after_word(const char *line, const char *word)
@@ -47,9 +47,16 @@ static const char *after_word(const char *line, const char *word)
     return line + length + strspn(line + length, " \t");
 }
 
+/* With more after it, exit is the start of a description. */
+static bool is_farewell(const char *line)
+{
+    const char *rest = after_word(line, "exit");
+    return after_word(line, "quit") || (rest && !*rest);
+}
+
 static bool is_command(const char *line)
 {
-    return after_word(line, "list") || after_word(line, "help") || after_word(line, "quit") ||
+    return after_word(line, "list") || after_word(line, "help") || is_farewell(line) ||
            after_word(line, "#pragma");
 }
 
@@ -138,7 +145,7 @@ static void converse(struct shell *shell)
     if (isatty(STDIN_FILENO))
         puts("Type a D clause to run it, or help.");
     char *statement = NULL;
-    while ((statement = prompt_read(is_command)) && !after_word(statement, "quit")) {
+    while ((statement = prompt_read(is_command)) && !is_farewell(statement)) {
         evaluate(shell, statement);
         free(statement);
     }

@@ -122,6 +122,13 @@ def test_every_built_in_has_help():
     assert dtracy("--shell", stdin="".join(f"help {name}\n" for name in rows)).stderr == ""
 
 
+@pytest.mark.parametrize("word", ["quit", "exit"])
+def test_a_word_ends_the_shell(word):
+    clause = "BEGIN { trace(%s * 111); exit(0); }\n"
+    result = dtracy("--shell", "-q", stdin=f"{clause % 3}{word}\n{clause % 4}")
+    assert "333" in result.stdout and "444" not in result.stdout and result.stderr == ""
+
+
 def test_a_wrong_target_is_refused_at_once():
     assert "no such process" in dtracy("--shell", "-p", 4194000, status=1).stderr
 
