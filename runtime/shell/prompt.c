@@ -22,7 +22,7 @@ static struct {
     struct arena arena;
     const char *earlier_lines;
     string_list words;
-    volatile sig_atomic_t is_interrupted;
+    volatile sig_atomic_t is_interrupted, is_dismissed;
 } prompt;
 
 static const char *text_before(int end)
@@ -52,9 +52,29 @@ static char **on_tab(const char *typed, int start, int end)
     return rl_completion_matches(typed, next_word);
 }
 
-static void note_interrupt(UNUSED int signal)
+static const int caught_signals[] = {SIGINT, SIGHUP, SIGTERM};
+
+static void note_signal(int signal)
 {
     prompt.is_interrupted = true;
+    if (signal != SIGINT)
+        prompt.is_dismissed = true;
+}
+
+static void handle_signals(void (*handler)(int))
+{
+    for (size_t i = 0; i < COUNT_OF(caught_signals); i++)
+        sigaction(caught_signals[i], &(struct sigaction){.sa_handler = handler}, NULL);
+}
+
+void prompt_release_signals(void)
+{
+    handle_signals(SIG_DFL);
+}
+
+bool prompt_is_dismissed(void)
+{
+    return prompt.is_dismissed;
 }
 
 /* Ends the line as Enter would, since readline has no other way out. */
@@ -81,7 +101,7 @@ void prompt_open(const struct arguments *arguments)
     /* readline rings through stderr, which spells control characters out. */
     rl_initialize();
     rl_variable_bind("bell-style", "none");
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = note_interrupt}, NULL);
+    handle_signals(note_signal);
     /* Time stamps let an entry have several lines. */
     history_comment_char = '#';
     history_write_timestamps = true;
@@ -125,13 +145,15 @@ char *prompt_read(bool (*is_command)(const char *line))
     arena_free(&prompt.arena);
     prompt.earlier_lines = "";
     prompt.is_interrupted = false;
-    for (bool is_done = false; !is_done;) {
+    for (bool is_done = prompt.is_dismissed; !is_done;) {
         char *line = readline(*prompt.earlier_lines ? "    ... " : "dtracy> ");
         if (!line && !*prompt.earlier_lines)
             return NULL;
         is_done = !line || add_line(line, is_command) || prompt.is_interrupted;
         free(line);
     }
+    if (prompt.is_dismissed)
+        return NULL;
     char *statement = allocated(strdup(prompt.is_interrupted ? "" : prompt.earlier_lines));
     for (size_t length = strlen(statement); length && strchr(" \t\n", statement[length - 1]);)
         statement[--length] = '\0';

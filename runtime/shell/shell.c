@@ -63,7 +63,7 @@ static bool is_command(const char *line)
 static int run_statement(struct shell *shell, struct arguments *arguments)
 {
     struct command command = {.arguments = arguments, .out = stdout};
-    signal(SIGINT, SIG_DFL);
+    prompt_release_signals();
     /* A command must not take the keys that are meant for the shell. */
     int status = freopen("/dev/null", "r", stdin) ? command_run(&command) : EXIT_FAILURE;
     for (size_t i = 0; command.script && i < command.script->targets.count; i++) {
@@ -75,6 +75,15 @@ static int run_statement(struct shell *shell, struct arguments *arguments)
     command_free(&command);
     fflush(NULL);
     return status;
+}
+
+/* Only Ctrl-C is sure to reach the statement as well as the shell. */
+static void await_statement(pid_t pid, int *status)
+{
+    do {
+        if (prompt_is_dismissed())
+            kill(pid, SIGTERM);
+    } while (waitpid(pid, status, 0) < 0 && errno == EINTR);
 }
 
 /* In a process of its own, so that its signals, priority and limits end with it. */
@@ -91,7 +100,7 @@ static bool run_apart(struct shell *shell, const char *text, enum mode mode, boo
     if (pid < 0)
         perror("dtracy: cannot make a process");
     else
-        TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
+        await_statement(pid, &status);
     arena_free(&arguments.arena);
     return status == 0;
 }

@@ -84,6 +84,20 @@ def test_a_command_stays_between_clauses_and_ends_with_the_shell(open_terminal):
     wait_until(lambda: not Path(f"/proc/{pid}").exists(), "the command's end")
 
 
+@pytest.mark.parametrize("ending", [signal.SIGHUP, signal.SIGTERM])
+@pytest.mark.parametrize("is_tracing", [False, True])
+def test_a_signal_ends_the_command_too(open_terminal, ending, is_tracing):
+    shell = open_terminal("--shell", "-q", "-c", "sleep 1000")
+    show_pid = 'printf("%c%d%c", 60, pid, 33);'
+    shell.type(f"syscall::clock_nanosleep:entry /pid == $target/ {{ {show_pid} }}\n", "<")
+    pid = int(shell.until("!"))
+    if not is_tracing:
+        shell.type("\x03")
+        shell.type("half typed", "typed")
+    os.kill(shell.pid, ending)
+    wait_until(lambda: not Path(f"/proc/{pid}").exists(), "the command's end")
+
+
 def test_errors_declarations_and_history(open_terminal):
     shell = open_terminal("--shell", "-q")
     assert "nothing has not been declared" in shell.type("BEGIN { trace(nothing); }\n")
