@@ -81,13 +81,15 @@ bool prompt_is_dismissed(void)
 static int read_key(FILE *in)
 {
     unsigned char key = 0;
-    while (!prompt.is_interrupted) {
+    for (;;) {
+        /* readline holds back a signal that came while it was drawing. */
+        rl_check_signals();
+        if (prompt.is_interrupted)
+            return '\n';
         ssize_t count = read(fileno(in), &key, 1);
         if (count >= 0 || errno != EINTR)
             return count == 1 ? key : EOF;
-        rl_check_signals();
     }
-    return '\n';
 }
 
 void prompt_open(const struct arguments *arguments)
