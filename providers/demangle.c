@@ -4,16 +4,19 @@
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Each back reference can double the text, so a name of 300 bytes can spell gigabytes. */
 enum {
-    MOST_GROWTH = 128
+    MOST_GROWTH = 128,
+    LONGEST_CXX_NAME = DEMANGLE_RECURSION_LIMIT / 2, /* as libiberty has it */
 };
 
 struct spelling {
     VECTOR(char) text;
     size_t most;
+    void *tree_memory;
     jmp_buf too_long;
 };
 
@@ -27,6 +30,59 @@ static void add_piece(const char *piece, size_t length, void *context)
     spelling->text.count += length;
 }
 
+/* Takes one from `left` for each component, as often as it is referred to. False if it runs out. */
+static bool tree_fits(const struct demangle_component *tree, size_t *left)
+{
+    if (!tree)
+        return true;
+    if (!*left)
+        return false;
+    --*left;
+    switch (tree->type) {
+    case DEMANGLE_COMPONENT_NAME:
+    case DEMANGLE_COMPONENT_TEMPLATE_PARAM:
+    case DEMANGLE_COMPONENT_FUNCTION_PARAM:
+    case DEMANGLE_COMPONENT_SUB_STD:
+    case DEMANGLE_COMPONENT_BUILTIN_TYPE:
+    case DEMANGLE_COMPONENT_EXTENDED_BUILTIN_TYPE:
+    case DEMANGLE_COMPONENT_FIXED_TYPE:
+    case DEMANGLE_COMPONENT_OPERATOR:
+    case DEMANGLE_COMPONENT_CHARACTER:
+    case DEMANGLE_COMPONENT_NUMBER:
+    case DEMANGLE_COMPONENT_UNNAMED_TYPE:
+        return true;
+    case DEMANGLE_COMPONENT_EXTENDED_OPERATOR:
+        return tree_fits(tree->u.s_extended_operator.name, left);
+    case DEMANGLE_COMPONENT_CTOR:
+        return tree_fits(tree->u.s_ctor.name, left);
+    case DEMANGLE_COMPONENT_DTOR:
+        return tree_fits(tree->u.s_dtor.name, left);
+    case DEMANGLE_COMPONENT_LAMBDA:
+    case DEMANGLE_COMPONENT_DEFAULT_ARG:
+        return tree_fits(tree->u.s_unary_num.sub, left);
+    default:
+        return tree_fits(tree->u.s_binary.left, left) && tree_fits(tree->u.s_binary.right, left);
+    }
+}
+
+/* The codes of an expansion and of sizeof..., though an identifier may hold them too. */
+static bool may_have_pack(const char *name)
+{
+    return strstr(name, "Dp") || strstr(name, "sp") || strstr(name, "sZ") || strstr(name, "sP");
+}
+
+/* libiberty searches a whole subtree for a pack before it gives add_piece() any of its text. */
+static bool spell_measured(const char *name, struct spelling *spelling)
+{
+    if (strlen(name) > LONGEST_CXX_NAME)
+        return false;
+    struct demangle_component *tree =
+        cplus_demangle_v3_components(name, DMGL_NO_OPTS, &spelling->tree_memory);
+    size_t left = spelling->most;
+    return tree && tree_fits(tree, &left) &&
+           cplus_demangle_print_callback(DMGL_NO_OPTS, tree, add_piece, spelling);
+}
+
 /* Rust comes first, since its older names are also valid in C++. */
 static bool spell(const char *name, struct spelling *spelling)
 {
@@ -35,7 +91,9 @@ static bool spell(const char *name, struct spelling *spelling)
     if (rust_demangle_callback(name, DMGL_NO_OPTS, add_piece, spelling))
         return true;
     spelling->text.count = 0;
-    return cplus_demangle_v3_callback(name, DMGL_NO_OPTS, add_piece, spelling);
+    return may_have_pack(name)
+               ? spell_measured(name, spelling)
+               : cplus_demangle_v3_callback(name, DMGL_NO_OPTS, add_piece, spelling);
 }
 
 bool is_mangled(const char *name)
@@ -61,5 +119,6 @@ const char *demangle(struct arena *arena, const char *name)
         name = arena_printf(arena, "%s%s", spelling.text.items, suffix ? suffix : "");
     }
     VECTOR_FREE(&spelling.text);
+    free(spelling.tree_memory);
     return name;
 }
