@@ -39,6 +39,7 @@ struct object *object_open_for(struct object_cache *cache, pid_t pid, const char
 /* Where the object's own address is kept, as a key for tables. */
 const void *object_key(const struct object *object);
 int object_fd(const struct object *object);
+uint64_t object_size(const struct object *object);
 Elf *object_elf(const struct object *object);
 const char *object_path(const struct object *object);
 /* The name in a probe's module part, such as "libc.so.6". */

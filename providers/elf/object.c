@@ -241,6 +241,11 @@ int object_fd(const struct object *object)
     return object->fd;
 }
 
+uint64_t object_size(const struct object *object)
+{
+    return object->identity.size;
+}
+
 Elf *object_elf(const struct object *object)
 {
     return object->elf;

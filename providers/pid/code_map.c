@@ -19,7 +19,26 @@ void code_map_free(struct code_map *map)
     free(map->first_far_jumps);
     VECTOR_FREE(&map->far_jumps);
     table_free(&map->guarded_notes);
-    arena_free(&map->notes_arena);
+    table_free(&map->afforded);
+    arena_free(&map->arena);
+}
+
+bool code_map_affords(struct code_map *map, uint64_t function, struct extent part)
+{
+    enum {
+        LARGEST_FREE_PART = 4096,
+        MOST_OVERLAP = 16,
+        LARGEST_ALLOWANCE = 512 << 20, /* a sparse file can have any size */
+    };
+    const uint64_t key[] = {function, part.start, part.size};
+    if (part.size <= LARGEST_FREE_PART || table_get(&map->afforded, key, sizeof key))
+        return true;
+    uint64_t allowance = LESSER(MOST_OVERLAP * object_size(map->object), LARGEST_ALLOWANCE);
+    if (part.size > allowance - map->afforded_size)
+        return false;
+    map->afforded_size += part.size;
+    table_put(&map->afforded, arena_copy(&map->arena, key, sizeof key), sizeof key, map);
+    return true;
 }
 
 uint64_t code_map_semaphore(struct code_map *map, uint64_t address)
@@ -27,7 +46,7 @@ uint64_t code_map_semaphore(struct code_map *map, uint64_t address)
     note_list notes = {0};
     struct error ignored;
     if (!map->has_notes)
-        notes_read(map->object, &map->notes_arena, &notes, &ignored);
+        notes_read(map->object, &map->arena, &notes, &ignored);
     map->has_notes = true;
     VECTOR_EACH (note, &notes)
         if (note->semaphore && note->semaphore % 2 == 0 &&

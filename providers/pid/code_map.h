@@ -18,12 +18,14 @@ struct code_map {
 
     /* Each is read on first use. */
     bool has_frames, has_cold_parts, has_notes;
-    struct arena notes_arena;
+    struct arena arena;
     struct table guarded_notes; /* by address */
     uint64_t frame_table_base;
     const uint8_t *frame_table;
     uint32_t frame_count;
     struct table cold_parts; /* by their function's name */
+    struct table afforded;   /* the large parts of functions that have been decoded */
+    uint64_t afforded_size;
     struct extent text;
     /* What look like far jumps, in a list for each stretch of the text that they lead to. */
     uint32_t *first_far_jumps; /* an index plus one */
@@ -39,6 +41,12 @@ void code_map_free(struct code_map *map);
 
 /* The function, or part of one, around the address. Its size is 0 if nothing tells. */
 struct extent code_map_extent(struct code_map *map, uint64_t address);
+
+/*
+ * Whether this part of the function may be decoded. Functions can claim the same bytes over and
+ * over, so the large parts share an allowance. The answer for a part never changes.
+ */
+bool code_map_affords(struct code_map *map, uint64_t function, struct extent part);
 
 /*
  * The file offset of the semaphore of a static probe at the address, or 0. The kernel lets all the

@@ -209,6 +209,13 @@ static bool offer_offsets(struct match *match, struct function *function, const 
     struct flow_graph graph = {0};
     if (function->bodies.count && !function->symbol->is_indirect)
         flow_build(&graph, &function->library->map, function->bodies.items[0]);
+    if (graph.is_over_allowance) {
+        flow_free(&graph);
+        struct error reason;
+        fail(&reason, "cannot trace every instruction of %s: its functions claim too much code",
+             object_path(match->module->object));
+        return match_refuse_module(match, reason.message, error);
+    }
     struct extent body = graph.parts[0].extent;
     bool is_offered = true, is_literal = pattern_is_literal(pattern);
     if (is_literal) {

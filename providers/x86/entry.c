@@ -134,7 +134,9 @@ bool entry_plan(const struct placing *placing, struct entry_plan *plan, struct e
     flow_build(&graph, placing->map, placing->function);
     bool is_planned = true;
     const struct node *check = last_stack_check(&graph);
-    if (check) {
+    if (graph.is_over_allowance) {
+        is_planned = fail(error, TOO_MUCH_CODE);
+    } else if (check) {
         plan->reach = check->is.address;
         plan->has_stack = CONDITION_OPPOSITE(check->is.condition);
     } else if (graph.nodes.count) {

@@ -69,6 +69,12 @@ static bool add_part(struct flow_graph *graph, struct extent extent)
     struct part part;
     if (graph->part_count == MOST_PARTS || !open_part(graph->map->object, extent, &part))
         return false;
+    uint64_t function = graph->part_count ? graph->parts[0].extent.start : extent.start;
+    if (!code_map_affords(graph->map, function, extent)) {
+        graph->is_over_allowance = true;
+        graph->doubt = TOO_MUCH_CODE;
+        return false;
+    }
     part.owners = allocated(calloc(extent.size, sizeof *part.owners));
     graph->parts[graph->part_count++] = part;
     return true;

@@ -11,6 +11,8 @@ enum {
     DEPTH_UNKNOWN,
 };
 
+#define TOO_MUCH_CODE "the functions of its file claim too much code in all"
+
 enum jump_kind {
     JUMP_WITHIN,
     JUMP_OUT, /* a tail call */
@@ -43,6 +45,7 @@ struct flow_graph {
     size_t part_count;
     VECTOR(struct node) nodes; /* the entry is first */
     const char *doubt;         /* why some of the code may be missing, or NULL */
+    bool is_over_allowance;    /* see code_map_affords() */
     uint32_t visit;
 };
 

@@ -54,6 +54,28 @@ def test_a_name_that_demangles_to_gigabytes(tmp_path):
     assert name in dtracy("-ln", "pid$target:a.out::entry", "-c", program, timeout=20).stdout
 
 
+def test_a_pack_expansion_of_a_huge_type(tmp_path):
+    """The search for the pack would pass 2**35 components, and print nothing meanwhile."""
+    pairs = "".join(f"S0_IS{last}_S{last}_E" for last in "123456789ABCDEFGHIJKLMNOPQRSTUVWXY")
+    name = f"_ZN1BIDp1AIS0_IiiE{pairs}EE1fEv"
+    program = talker(tmp_path)
+    run("objcopy", f"--redefine-sym=chosen={name}", program)
+    assert name in dtracy("-ln", "pid$target:a.out::entry", "-c", program, timeout=20).stdout
+
+
+@pytest.mark.parametrize("name", ["entry", "return", "0"])
+def test_functions_that_claim_the_same_code(name, tmp_path):
+    """They would add up to 2 GB."""
+    source = tmp_path / "claims.s"
+    source.write_text(".text\n" + "".join(
+        f".type f{at}, @function\nf{at}: ret\n.size f{at}, end - f{at}\n" for at in range(8000))
+        + '.fill 250000, 1, 0x90\nend:\n.section .note.GNU-stack, "", @progbits\n')
+    program, last = talker(tmp_path, str(source)), f"pid$target:a.out:f7999:{name}"
+    assert "f7999" in dtracy("-ln", last, "-c", program).stdout
+    listing = dtracy("-ln", f"pid$target:a.out:f*:{name}, {last}", "-c", program, status=1)
+    assert "claim too much code" in listing.stderr
+
+
 def stripped(folder, *flags):
     """The program, and its debug file, which is not yet where the link says."""
     (folder / "bin").mkdir()
