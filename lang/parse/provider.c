@@ -1,21 +1,10 @@
 /* Provider definitions: the names and types of a program's probes. */
 #include "lang/parse/parser.h"
+#include "lang/support/spelling.h"
 #include "lang/type_rules.h"
 
 #include <ctype.h>
 #include <string.h>
-
-static const char *with_dashes(struct arena *arena, const char *name)
-{
-    char *dashed = arena_strdup(arena, name);
-    for (char *out = dashed; (*out = *name); out++, name++) {
-        if (name[0] == '_' && name[1] == '_') {
-            *out = '-';
-            name++;
-        }
-    }
-    return dashed;
-}
 
 static struct signature raw_signature(struct compiler *compiler, const parameter_list *parameters)
 {

@@ -2,11 +2,23 @@
 
 #include "lang/support/util.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 enum {
     LONGEST_COMPARED = 96
 };
+
+char *with_dashes(struct arena *arena, const char *name)
+{
+    char *copy = arena_alloc(arena, strlen(name) + 1);
+    for (char *out = copy; *name; out++) {
+        bool is_dash = name[0] == '_' && name[1] == '_';
+        *out = (char)(is_dash ? '-' : *name);
+        name += is_dash ? 2 : 1;
+    }
+    return copy;
+}
 
 size_t distance_between(const char *a, const char *b)
 {

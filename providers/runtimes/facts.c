@@ -1,5 +1,6 @@
 #include "providers/runtimes/facts.h"
 
+#include "lang/support/spelling.h"
 #include "providers/catalog_internal.h"
 #include "providers/usdt/notes.h"
 

@@ -1,5 +1,6 @@
 #include "providers/usdt/notes.h"
 
+#include "lang/support/spelling.h"
 #include "libexec/probes/note.h"
 
 #include <gelf.h>
@@ -13,17 +14,6 @@ bool note_is(const Elf64_Nhdr *head, const char *name, const char *owner, uint32
 {
     return head->n_type == type && head->n_namesz == strlen(owner) + 1 &&
            memcmp(name, owner, head->n_namesz) == 0;
-}
-
-char *with_dashes(struct arena *arena, const char *name)
-{
-    char *copy = arena_alloc(arena, strlen(name) + 1);
-    for (char *out = copy; *name; out++) {
-        bool is_dash = name[0] == '_' && name[1] == '_';
-        *out = (char)(is_dash ? '-' : *name);
-        name += is_dash ? 2 : 1;
-    }
-    return copy;
 }
 
 /* Three addresses and three strings. `base` is where .stapsdt.base is now, or NULL. */

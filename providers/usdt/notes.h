@@ -19,6 +19,3 @@ bool notes_read(const struct object *object, struct arena *arena, note_list *not
 
 /* Whether a note with this header and name is of that owner and type. */
 bool note_is(const Elf64_Nhdr *head, const char *name, const char *owner, uint32_t type);
-
-/* A copy in which each __ is a dash. */
-char *with_dashes(struct arena *arena, const char *name);

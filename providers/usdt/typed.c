@@ -1,5 +1,6 @@
 #include "providers/usdt/typed.h"
 
+#include "lang/support/spelling.h"
 #include "libexec/probes/note.h"
 #include "providers/provider.h"
 

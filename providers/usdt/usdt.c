@@ -1,6 +1,7 @@
 /* Static probes: those of every provider that an object's notes name. */
 #include "providers/usdt/usdt.h"
 
+#include "lang/support/spelling.h"
 #include "lang/support/table.h"
 #include "providers/runtimes/facts.h"
 #include "providers/usdt/arguments.h"
