@@ -1,5 +1,7 @@
 #include "providers/kernel_types.h"
 
+#include "lang/type_rules.h"
+
 #include <bpf/btf.h>
 #include <errno.h>
 #include <string.h>
@@ -162,18 +164,6 @@ const struct type *kernel_types_find(struct kernel_types *types, enum type_kind 
     return convert(types, (uint32_t)id);
 }
 
-static bool find_member(const struct type *record, const char *name, uint64_t *bit_offset)
-{
-    VECTOR_EACH (member, &type_resolve(record)->members) {
-        if (member->name ? strcmp(member->name, name) == 0
-                         : find_member(member->type, name, bit_offset)) {
-            *bit_offset += member->bit_offset;
-            return true;
-        }
-    }
-    return false;
-}
-
 bool kernel_types_offset(struct kernel_types *types, const char *struct_name, const char *member,
                          uint32_t *offset, struct error *error)
 {
@@ -183,9 +173,9 @@ bool kernel_types_offset(struct kernel_types *types, const char *struct_name, co
                     "CONFIG_DEBUG_INFO_BTF provides: %s",
                     strerror(types->cause));
     const struct type *record = kernel_types_find(types, TYPE_STRUCT, struct_name);
-    uint64_t bit_offset = 0;
-    if (!record || !find_member(record, member, &bit_offset))
+    struct member found;
+    if (!record || !find_member(record, member, &found))
         return fail(error, "this kernel has no member %s in struct %s", member, struct_name);
-    *offset = (uint32_t)(bit_offset / 8);
+    *offset = (uint32_t)(found.bit_offset / 8);
     return true;
 }
