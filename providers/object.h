@@ -47,6 +47,8 @@ const char *object_name(const struct object *object);
 /* The path of its dynamic loader, or NULL. */
 const char *object_interpreter(const struct object *object);
 
+typedef VECTOR(uint64_t) address_list;
+
 /* Addresses are those of the file, before any relocation. Both fail outside the loaded segments. */
 bool object_file_offset(const struct object *object, uint64_t address, uint64_t *offset);
 bool object_address(const struct object *object, uint64_t offset, uint64_t *address);

@@ -3,6 +3,7 @@
 
 #include "lang/support/spelling.h"
 #include "lang/support/table.h"
+#include "libexec/probes/note.h"
 #include "providers/runtimes/facts.h"
 #include "providers/usdt/arguments.h"
 #include "providers/usdt/typed.h"
@@ -253,7 +254,7 @@ static bool add_switch_site(const struct note *note, struct arena *arena, site_l
     Elf64_Shdr base;
     if (!read_site(note, site.object, arena, &other, error))
         return false;
-    if (!object_section(site.object, ".stapsdt.base", &base) || base.sh_size != 1 ||
+    if (!object_section(site.object, SITE_BASE_SECTION, &base) || base.sh_size != 1 ||
         !object_file_offset(site.object, base.sh_addr, &site.file_offset))
         return fail(error, "%s has no .stapsdt.base section, which its switch needs",
                     object_path(site.object));

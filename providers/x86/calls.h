@@ -3,7 +3,5 @@
 
 #include "providers/object.h"
 
-typedef VECTOR(uint64_t) address_list;
-
 /* The addresses of the direct calls to `target` in the object's .text. The caller frees them. */
 address_list direct_calls_to(const struct object *object, uint64_t target);

@@ -3,8 +3,6 @@
 
 #include "providers/pid/code_map.h"
 
-typedef VECTOR(uint64_t) address_list;
-
 /* Unwinders and debuggers know one by its bytes, which a probe would change. */
 bool is_signal_trampoline(const struct object *object, uint64_t address);
 
