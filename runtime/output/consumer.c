@@ -370,6 +370,8 @@ int64_t consumer_flush(struct consumer *consumer)
     VECTOR_EACH (sink, &consumer->sinks) {
         int64_t own = (*sink)->attend ? (*sink)->attend(*sink) : INT64_MAX;
         patience = LESSER(patience, own);
+        if ((*sink)->file && (*sink)->file->error)
+            stop(consumer);
     }
     writer_flush(&consumer->destination.out);
     if (consumer->destination.out.error)

@@ -41,6 +41,7 @@ struct sink {
     /* Nothing follows. Fails if the sink's own file is not whole. */
     bool (*finish)(struct sink *sink, struct error *error);
     void (*destroy)(struct sink *sink);
+    const struct writer *file; /* that it streams to, if its own; a failure there stops tracing */
 };
 
 typedef VECTOR(struct sink *) sink_list;

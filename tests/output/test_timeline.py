@@ -135,3 +135,8 @@ def test_a_wide_description_does_without_arguments(tmp_path):
                     "-qn", "pid$target:a.out:f[0-9]*:entry, pid$target:a.out:f1:entry {}")
     assert "match over 100 probes" in result.stderr
     assert threads_in(tmp_path / "t.json") == [[("f0:entry", {}), ("f1:entry", {"a1": 0})]]
+
+
+def test_a_full_disk_stops_tracing():
+    result = dtracy("--timeline", "/dev/full", "-qn", "tick-10ms {}", status=1)
+    assert "No space left" in result.stderr

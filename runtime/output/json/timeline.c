@@ -394,7 +394,8 @@ struct sink *timeline_sink_new(const struct sink_context *context, int fd, const
                                    .show_drops = show_drops,
                                    .attend = attend,
                                    .finish = finish,
-                                   .destroy = destroy};
+                                   .destroy = destroy,
+                                   .file = &timeline->out};
     timeline->program = context->program;
     timeline->path = path;
     timeline->out.fd = fd;
