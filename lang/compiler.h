@@ -29,7 +29,6 @@ struct compiler_input {
     const char *text;
     size_t length;
     bool is_file;
-    bool is_preprocessed;      /* it went through cpp, so line markers are expected */
     enum probe_part last_part; /* what a description's last part names: -P, -m, -f or -n */
     bool gives_way;            /* a probe that is already declared keeps that declaration */
 };

@@ -37,7 +37,7 @@ static bool parse_definition(struct compiler *compiler, const struct arguments *
     bool is_read = inputs_read(arguments, path, uses_cpp, &text, error);
     if (is_read && !uses_cpp)
         blank_comment_lines(&text);
-    struct compiler_input input = {path, text.items, text.count, true, uses_cpp, PART_NAME, false};
+    struct compiler_input input = {path, text.items, text.count, true, PART_NAME, false};
     bool is_parsed = is_read && compiler_parse(compiler, &input, error);
     VECTOR_FREE(&text);
     return is_parsed;

@@ -114,10 +114,9 @@ bool inputs_read(const struct arguments *arguments, const char *path, bool uses_
 }
 
 static bool parse_file(struct script *script, const char *path, const text_buffer *text,
-                       bool uses_cpp, struct error *error)
+                       struct error *error)
 {
-    struct compiler_input input = {path,     text->items, text->count, true,
-                                   uses_cpp, PART_NAME,   false};
+    struct compiler_input input = {path, text->items, text->count, true, PART_NAME, false};
     return compiler_parse(script->compiler, &input, error);
 }
 
@@ -125,9 +124,8 @@ static bool parse_script(struct script *script, const struct arguments *argument
                          struct error *error)
 {
     text_buffer text = {0};
-    bool uses_cpp = arguments->options.cpp;
-    bool is_parsed = inputs_read(arguments, path, uses_cpp, &text, error) &&
-                     parse_file(script, path, &text, uses_cpp, error);
+    bool is_parsed = inputs_read(arguments, path, arguments->options.cpp, &text, error) &&
+                     parse_file(script, path, &text, error);
     VECTOR_FREE(&text);
     return is_parsed;
 }
@@ -154,7 +152,7 @@ static bool parse_if_needed(struct script *script, const char **path, struct err
     text_buffer text = {0};
     bool is_fine = read_script(*path, &text, error);
     if (is_fine && runtimes_need_text(script, text.items, text.count)) {
-        struct compiler_input input = {*path, text.items, text.count, true, false, PART_NAME, true};
+        struct compiler_input input = {*path, text.items, text.count, true, PART_NAME, true};
         is_fine = compiler_parse(script->compiler, &input, error);
         *path = NULL;
     }
@@ -220,7 +218,7 @@ static bool parse_library(struct script *script, string_list *unread, const char
     text_buffer text = {0};
     bool is_parsed = read_script(name, &text, error) &&
                      parse_dependencies(script, unread, &text, error) &&
-                     parse_file(script, name, &text, false, error);
+                     parse_file(script, name, &text, error);
     VECTOR_FREE(&text);
     return is_parsed;
 }
@@ -243,7 +241,7 @@ bool inputs_parse_libraries(struct script *script, const struct arguments *argum
 static bool parse_text(struct script *script, const char *name, const char *text,
                        enum probe_part last_part, struct error *error)
 {
-    struct compiler_input input = {name, text, strlen(text), false, false, last_part, false};
+    struct compiler_input input = {name, text, strlen(text), false, last_part, false};
     return compiler_parse(script->compiler, &input, error);
 }
 

@@ -49,6 +49,8 @@ bool listing_print(struct script *script, bool is_verbose, FILE *out, struct err
         if (is_verbose)
             print_arguments(catalog_signature(script->catalog, sighting->probe), out);
     }
+    if (is_found)
+        script_report_refusals(script);
     VECTOR_FREE(&sightings);
     return is_found;
 }

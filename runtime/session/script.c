@@ -344,3 +344,15 @@ bool script_fail_unmatched(struct script *script, const struct probe_description
                             parts[0], parts[1], parts[2], parts[3], *reason ? ": " : "", reason,
                             afterthought(script, description));
 }
+
+void script_report_refusals(struct script *script)
+{
+    const refusal_list *refusals = catalog_refusals(script->catalog);
+    size_t count = refusals->count - script->refusals_reported;
+    if (count == 1)
+        fprintf(stderr, "dtracy: %s\n", refusals->items[script->refusals_reported]);
+    else if (count)
+        fprintf(stderr, "dtracy: left out %zu probes; the first: %s\n", count,
+                refusals->items[script->refusals_reported]);
+    script->refusals_reported = refusals->count;
+}

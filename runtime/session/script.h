@@ -24,6 +24,7 @@ struct script {
     struct filter *methods; /* from --methods, with its text in `spec`; or NULL */
     struct agents *agents;  /* that apply it in JVMs; or NULL */
     struct progress progress;
+    size_t refusals_reported;
     bool keeps_commands; /* they outlive exit() and Ctrl-C */
     bool lacks_probes;   /* it has failed for a description that matches nothing */
     bool has_leftovers;  /* a command may write maps in /tmp for us */
@@ -92,3 +93,6 @@ bool script_find(struct script *script, const struct probe_description *descript
 /* Fails with the reason why the description matches no probe. */
 bool script_fail_unmatched(struct script *script, const struct probe_description *description,
                            struct error *error);
+
+/* Tells on stderr of the probes that globs have left out since the last call. */
+void script_report_refusals(struct script *script);

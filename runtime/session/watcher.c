@@ -9,18 +9,6 @@ enum {
     LOADS_BETWEEN_SWEEPS = 32
 };
 
-static void report_refusals(struct watcher *watcher)
-{
-    const refusal_list *refusals = catalog_refusals(watcher->script->catalog);
-    size_t count = refusals->count - watcher->refusals_reported;
-    if (count == 1)
-        fprintf(stderr, "dtracy: %s\n", refusals->items[watcher->refusals_reported]);
-    else if (count)
-        fprintf(stderr, "dtracy: left out %zu probes; the first: %s\n", count,
-                refusals->items[watcher->refusals_reported]);
-    watcher->refusals_reported = refusals->count;
-}
-
 static bool match_modules(struct watcher *watcher, const module_list *modules, struct error *error)
 {
     VECTOR_EACH (module, modules) {
@@ -30,7 +18,7 @@ static bool match_modules(struct watcher *watcher, const module_list *modules, s
             return false;
     }
     progress_say(&watcher->script->progress, "attaching to %zu places", watcher->bindings.count);
-    report_refusals(watcher);
+    script_report_refusals(watcher->script);
     return true;
 }
 

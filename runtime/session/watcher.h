@@ -10,7 +10,6 @@ struct watcher {
     struct matcher *matcher;
     binding_list bindings; /* that are not attached yet */
     struct stack_watch stack_watch;
-    size_t refusals_reported;
     size_t next_sweep; /* at this many transient objects, and some more */
 
     struct engine *engine;

@@ -218,3 +218,8 @@ def test_missing_privileges_get_one_line(tmp_path):
         result.stderr
         == "dtracy: cannot create an eBPF map: run with CAP_BPF and CAP_PERFMON\n"
     )
+
+
+def test_a_listing_says_what_a_glob_left_out():
+    result = dtracy("-ln", "pid$target:ld-*:_dl_debug_stat?:entry, BEGIN", "-Zc", "true")
+    assert "_dl_debug_state:entry: dtracy waits there" in result.stderr
