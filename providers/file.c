@@ -12,17 +12,22 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-static int open_handle(int folder, const char *path, uint64_t resolve)
+static int open_handle(int folder, const char *path, int flags, uint64_t resolve)
 {
     if (!resolve)
-        return openat(folder, path, O_PATH | O_CLOEXEC);
-    struct open_how how = {.flags = O_PATH | O_CLOEXEC, .resolve = resolve};
+        return openat(folder, path, flags | O_PATH | O_CLOEXEC);
+    struct open_how how = {.flags = (uint64_t)flags | O_PATH | O_CLOEXEC, .resolve = resolve};
     return (int)syscall(SYS_openat2, folder, path, &how, sizeof how);
+}
+
+int file_open_folder(int root, const char *path)
+{
+    return open_handle(root, path, O_DIRECTORY, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
 }
 
 static int open_in_root(int root, const char *path)
 {
-    return open_handle(root, path, root == AT_FDCWD ? 0 : RESOLVE_IN_ROOT);
+    return open_handle(root, path, 0, root == AT_FDCWD ? 0 : RESOLVE_IN_ROOT);
 }
 
 /* The kernel's own files pass for regular ones, but reading /proc/kmsg takes its messages away. */
@@ -66,7 +71,7 @@ int file_open_beneath(int root, const char *folder, const char *path)
     int start = open_in_root(root, folder);
     if (start < 0)
         return -1;
-    int handle = open_handle(start, path, RESOLVE_BENEATH);
+    int handle = open_handle(start, path, 0, RESOLVE_BENEATH);
     close(start);
     return open_for_reading(handle);
 }

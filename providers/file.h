@@ -9,3 +9,6 @@
 int file_open_regular(int root, const char *path);
 /* Likewise for a path within a folder, which no link may lead out of. */
 int file_open_beneath(int root, const char *folder, const char *path);
+
+/* A handle, for use as a base of paths, to a folder under `root`. Returns -1 with errno set. */
+int file_open_folder(int root, const char *path);

@@ -22,11 +22,6 @@
 #define DTRACE_DYNVARSIZE (1 * MB)
 #define FIRST_PID_NAMESPACE 0xEFFFFFFCU
 
-static uint64_t power_of_two(uint64_t at_least)
-{
-    return at_least <= 1 ? 1 : 1ULL << (64 - __builtin_clzll(at_least - 1));
-}
-
 /* Gives the start of `size` more bytes. */
 static uint64_t take(uint64_t *end, uint64_t size)
 {

@@ -62,7 +62,7 @@ struct site_table site_table_build(const struct unit *unit, int64_t strsize, str
         memcpy(builder.bytes.items + i * sizeof row, &row, sizeof row);
     }
 
-    struct site_table table = {.mask = (1ULL << (64 - __builtin_clzll(builder.bytes.count))) - 1};
+    struct site_table table = {.mask = power_of_two(builder.bytes.count + 1) - 1};
     table.size =
         ROUND_UP(table.mask + 1 + sizeof(struct site_row) + STRING_ROOM((size_t)strsize), 8);
     table.bytes = memcpy(arena_alloc(arena, table.size), builder.bytes.items, builder.bytes.count);

@@ -1,6 +1,7 @@
 #include "runtime/jvm/attach.h"
 
 #include "libexec/java-agent/protocol.h"
+#include "providers/file.h"
 #include "runtime/jvm/listener.h"
 #include "runtime/thread.h"
 
@@ -9,7 +10,6 @@
 #include <grp.h>
 #include <inttypes.h>
 #include <linux/capability.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -47,13 +47,6 @@ uint64_t random_word(void)
     uint64_t word = 0;
     TEMP_FAILURE_RETRY(getrandom(&word, sizeof word, 0));
     return word;
-}
-
-static int open_folder(const struct ready_jvm *jvm, const char *path)
-{
-    struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
-                           .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    return (int)syscall(SYS_openat2, jvm->root, path, &how, sizeof how);
 }
 
 /* The real and saved ids stay ours, so that user can neither signal nor trace this process. */
@@ -116,7 +109,7 @@ static bool place_library_in(struct errand *errand, const char *folder)
 {
     struct placed *file = &errand->library_file;
     struct statvfs mount;
-    file->folder = open_folder(errand->jvm, folder);
+    file->folder = file_open_folder(errand->jvm->root, folder);
     if (file->folder < 0 || fstatvfs(file->folder, &mount) || mount.f_flag & ST_NOEXEC)
         return false;
     int fd = create_library(errand);
@@ -184,7 +177,7 @@ static bool run_errand(struct errand *errand, struct error *error)
     umask(077);
     if (!become_user(errand->jvm, error))
         return false;
-    int tmp = errand->socket_file.folder = open_folder(errand->jvm, "/tmp");
+    int tmp = errand->socket_file.folder = file_open_folder(errand->jvm->root, "/tmp");
     bool is_loaded = (tmp >= 0 || fail_errno(error, "cannot open its /tmp")) &&
                      place_socket(errand, error) && place_library(errand, error) &&
                      listener_start(errand->jvm, tmp, error) && load(errand, error);

@@ -1,16 +1,15 @@
 #include "runtime/symbols/history.h"
 
 #include "lang/support/table.h"
+#include "providers/file.h"
 
 #include <elf.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
@@ -140,8 +139,7 @@ static int open_folder(struct history *history, pid_t thread)
     int root = process_open(thread, "root", O_PATH | O_DIRECTORY);
     if (root < 0)
         return -1;
-    struct open_how how = {.flags = O_PATH | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-    int fd = (int)syscall(SYS_openat2, root, "/tmp", &how, sizeof how);
+    int fd = file_open_folder(root, "/tmp");
     close(root);
     if (fd < 0)
         return -1;

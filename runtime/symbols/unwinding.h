@@ -8,6 +8,8 @@
  */
 #pragma once
 
+#include "lang/support/util.h"
+
 #include <stdint.h>
 
 /* A tree is a sorted list of numbers below 2^63, in which to find the last that is not too large.
@@ -124,7 +126,6 @@ struct code_space {
 
 /* Set in every family. A stack made before its space was known has the family for a generation. */
 #define FAMILY_MARK 0x80000000U
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
 static inline uint64_t space_signature(uint64_t stack_start, uint64_t code_start, uint64_t code_end,
                                        uint64_t code_pages)

@@ -4,7 +4,6 @@
 #include "runtime/bpf/routines/base.h"
 
 #define EACH_BYTE 0x0101010101010101ULL
-#define GOLDEN_RATIO 0x9e3779b97f4a7c15ULL
 
 enum {
     /* Runs of bytes up to this size are handled in line, and longer ones in blocks of it. */
