@@ -1,5 +1,7 @@
 #include "runtime/bpf/kernel.h"
 
+#include "runtime/bpf/shelter.h"
+
 #include <bpf/bpf.h>
 #include <errno.h>
 #include <linux/capability.h>
@@ -23,7 +25,7 @@ int kernel_attach_uprobe_multi(int program, const struct uprobe_batch *batch)
         .count = batch->count,
         .pid = (uint32_t)batch->pid,
     };
-    return (int)syscall(SYS_bpf, BPF_LINK_CREATE, &request, sizeof request);
+    return (int)sheltered_syscall(SYS_bpf, BPF_LINK_CREATE, (long)&request, sizeof request, 0, 0);
 }
 
 int kernel_load_empty_program(enum bpf_prog_type type, enum bpf_attach_type attach_type,

@@ -1,6 +1,7 @@
 #include "runtime/bpf/links.h"
 
 #include "runtime/bpf/bundles.h"
+#include "runtime/bpf/shelter.h"
 #include "runtime/target/process.h"
 
 #include <bpf/bpf.h>
@@ -58,7 +59,7 @@ static bool keep(struct links *links, int fd)
 static int open_event(struct perf_event_attr *attributes, int pid, int cpu)
 {
     attributes->size = sizeof *attributes;
-    return (int)syscall(SYS_perf_event_open, attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    return (int)sheltered_syscall(SYS_perf_event_open, (long)attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
 /* The link keeps the event. */
@@ -260,8 +261,12 @@ static void *close_some(void *context)
     link_list *list = context;
     for (int64_t next;
          (next = (int64_t)__atomic_sub_fetch(&list->count, 1, __ATOMIC_RELAXED)) >= 0;) {
-        close(list->items[next].fd);
-        free(list->items[next].places);
+        const struct link *link = &list->items[next];
+        if (link->object)
+            sheltered_syscall(SYS_close, link->fd, 0, 0, 0, 0);
+        else
+            close(link->fd);
+        free(link->places);
     }
     return NULL;
 }

@@ -27,6 +27,7 @@ libdtracy_a_SOURCES += \
 	runtime/bpf/linker.c runtime/bpf/linker.h \
 	runtime/bpf/links.c runtime/bpf/links.h \
 	runtime/bpf/shared.h \
+	runtime/bpf/shelter.c runtime/bpf/shelter.h \
 	runtime/bpf/sizes.c runtime/bpf/sizes.h \
 	runtime/bpf/maps.c runtime/bpf/maps.h \
 	runtime/bpf/ticker.c runtime/bpf/ticker.h \

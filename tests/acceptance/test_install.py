@@ -14,6 +14,7 @@ def files_in(folder):
             for path in (folder / part).rglob("*") if path.is_file() and path.suffix != ".pyc"}
 
 
+@pytest.mark.host_only
 @pytest.mark.timeout(400)
 def test_the_installed_command_needs_no_checkout(tmp_path):
     sources, prefix = tmp_path / "sources", tmp_path / "usr"

@@ -10,6 +10,7 @@ from .processes import run
 @functools.cache
 def kernel_offers(feature: str) -> bool:
     """The names are in tests/kernels/fixtures/features.c."""
-    sources = [TOP / "runtime/bpf/kernel.c", TOP / "lang/support/error.c"]
+    sources = [TOP / name for name in (
+        "runtime/bpf/kernel.c", "runtime/bpf/shelter.c", "lang/support/error.c")]
     program = compile_c(TOP / "tests/kernels/fixtures/features.c", *sources, "-lbpf")
     return [feature] in run(program).rows

@@ -91,6 +91,7 @@ def browser(tmp_path):
         yield driver
 
 
+@pytest.mark.host_only
 def test_zoom_and_search_in_a_browser(tmp_path, browser):
     def frame(name):
         return browser.find_element(By.XPATH, f"//*[starts-with(*[1], '{name}')]/*[2]")

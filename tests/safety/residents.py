@@ -88,9 +88,9 @@ class Resident:
         return [int(word) for word in self.process.stdout.rsplit("state", 1)[1].split()[:3]]
 
     def check_unharmed(self) -> None:
-        state = self.state()
-        assert state == [0, 0, 0], state
+        """What was attaching or detaching for a killed dtracy outlives it by a moment."""
         check_code(self.pid)
+        wait_until(lambda: self.state() == [0, 0, 0], "semaphores of 0 and no signal", 20)
 
 
 def start_resident(folder: Path, *wrapper: Argument) -> Resident:

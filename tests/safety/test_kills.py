@@ -12,10 +12,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import DTRACY, dtracy, run, start, start_dtracy, wait_until
+from harness import DTRACY, compile_c, dtracy, run, start, start_dtracy, wait_until
 from harness.processes import SANITIZER_REPORT
-from safety.residents import (COUNT, IS_STRESS, altered_files, check_code, children_of,
-                              install, start_resident, status_of)
+from safety.residents import (COUNT, FIXTURES, IS_STRESS, altered_files, check_code,
+                              children_of, install, start_resident, status_of)
 
 KILLS = 250 if IS_STRESS else 3  # in each of four ways
 SCRIPT = """BEGIN { printf("go\\n"); }
@@ -101,6 +101,33 @@ def test_kills_at_random_moments(tmp_path, small_disk, way):
         resident.check_unharmed()
     print(f"\n{way}, {KILLS} times; dtracy was still there for {dict(struck)}")
     assert struck["start-up"] and struck["tracing"]
+
+
+@pytest.mark.parametrize("moment", ["attaching", "detaching"])
+def test_a_kill_while_the_kernel_changes_the_code(tmp_path, moment):
+    """The kernel takes the probes one by one, and cannot go on for a thread that is being killed."""
+    program = compile_c(FIXTURES / "many_functions.c", "-no-pie", copy_to=tmp_path)
+    target = start(program, ready="\n")
+    first, size = map(int, target.stdout.split())
+    with open(f"/proc/{target.pid}/mem", "rb", buffering=0) as memory:
+        def traps():
+            return os.pread(memory.fileno(), size, first).count(b"\xcc")
+
+        arguments = ("-n", "pid$target:a.out:many*:entry {}", "-p", target.pid)
+        if moment == "attaching":
+            before = traps()
+            tracer = start(DTRACY, *arguments)
+        else:
+            tracer = start_dtracy(*arguments)
+            before = traps()
+            tracer.signal(signal.SIGINT)
+        while tracer.running and traps() == before:
+            pass
+        assert traps() != before, tracer
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(tracer.pid, signal.SIGKILL)
+    tracer.wait(None)
+    check_code(target.pid)
 
 
 def test_the_checks_see_a_probe(tmp_path):
