@@ -93,16 +93,20 @@ def test_many_providers_miss_no_firing_and_are_let_go(maker, name, kind, kib_eac
     options = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=0:malloc_context_size=0"
     tracer = start_dtracy("-Zn", script, "-p", target.pid, env={"ASAN_OPTIONS": options})
     tell(target, "types", f"{kind} 250")
-    descriptors, memory = usage_of(tracer)
-    tell(target, f"{kind} 250", "fire")
-    later_descriptors, later_memory = usage_of(tracer)
     # Perf events stay to the end: one for each provider's probe.
     kept = 0 if kernel_offers("uprobe-multi") else 250
-    assert later_descriptors - descriptors < kept + 150
-    assert later_memory - memory < 250 * kib_each + 1024
+    # A leak shows in every round. A buffer's first use, or links that are still closing, do not.
+    growths = []
+    while not any(descriptors < kept + 150 and memory < 250 * kib_each + 256
+                  for descriptors, memory in growths):
+        assert len(growths) < 5, growths
+        before = usage_of(tracer)
+        tell(target, f"{kind} 250")
+        growths.append([now - then for now, then in zip(usage_of(tracer), before)])
+    tell(target, "fire")
     assert usage_of(target)[0] == 4
     result = tracer.interrupt()
-    assert (result.rows, result.stderr) == ([["1500"]], "")
+    assert (result.rows, result.stderr) == ([[str(1250 + 250 * len(growths))]], "")
 
 
 def test_old_providers_keep_their_names(maker, name):
