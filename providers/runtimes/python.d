@@ -6,9 +6,11 @@ provider python {
     /*
      * Python 3.11 fires function-entry only on the interpreter's tracing path. It takes that path
      * under a profile function, and in all threads while it believes that `line` is traced.
+     * The stand-in uses the first way, which is quicker.
      */
     switch("function-entry") {
         semaphore("line");
+        standin("python/entries.so");
     };
 
     probe function__entry, function__return, line(string filename, string funcname, int lineno);
