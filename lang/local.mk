@@ -68,6 +68,7 @@ libdtracy_a_SOURCES += \
 	lang/support/spelling.h \
 	lang/support/table.c \
 	lang/support/table.h \
+	lang/support/text.h \
 	lang/support/util.h \
 	lang/support/vector.c \
 	lang/support/vector.h \

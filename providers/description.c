@@ -1,4 +1,5 @@
 /* What the provider and module parts of a description stand for. */
+#include "lang/support/text.h"
 #include "providers/catalog_internal.h"
 #include "providers/runtimes/facts.h"
 
@@ -36,7 +37,7 @@ static const struct provider *named_provider(const char *const *patterns)
             return provider;
         if (!*pattern && provider->module && strcmp(provider->module, patterns[PART_MODULE]) == 0)
             return provider;
-        if (!provider->name || strncmp(pattern, provider->name, strlen(provider->name)) != 0)
+        if (!provider->name || !starts_with(pattern, provider->name))
             continue;
         const char *rest = pattern + strlen(provider->name);
         if (!rest[strspn(rest, provider->is_per_process ? "0123456789*" : "*")])

@@ -1,5 +1,5 @@
 libdtracy_a_SOURCES += runtime/progress.c runtime/progress.h runtime/thread.c runtime/thread.h runtime/wire.h
-libdtracy_a_SOURCES += runtime/paths.c runtime/paths.h
+libdtracy_a_SOURCES += runtime/capability.h runtime/paths.c runtime/paths.h
 
 AM_CPPFLAGS += -DPREFIX='"$(prefix)"' -DBINDIR='"$(bindir)"' -DPKGDATADIR='"$(pkgdatadir)"' \
 	-DPKGLIBEXECDIR='"$(pkglibexecdir)"' -DPKGSYSCONFDIR='"$(sysconfdir)/$(PACKAGE)"' \

@@ -1,6 +1,7 @@
 /* The top level of a script: probe descriptions, predicates and statements. */
 #include "lang/names.h"
 #include "lang/parse/parser.h"
+#include "lang/support/text.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -179,7 +180,6 @@ static bool parse_top_level(struct parser *parser)
 
 void parse_source(struct compiler *compiler, const struct compiler_input *input)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     struct source *source = ARENA_NEW(&compiler->arena, struct source);
     source->name = arena_strdup(&compiler->arena, input->name);
     compiler->place = (struct place){.file = input->is_file ? source->name : NULL};
@@ -191,8 +191,7 @@ void parse_source(struct compiler *compiler, const struct compiler_input *input)
     source->text = text;
     if (strlen(source->text) != input->length)
         refuse(compiler, "D_SYNTAX", "this has zero bytes, so it is not a script in UTF-8");
-    if (strncmp(source->text, byte_order_mark, strlen(byte_order_mark)) == 0)
-        source->text += strlen(byte_order_mark);
+    source->text += byte_order_mark_length(text, input->length);
     source->length = strlen(source->text);
 
     struct parser parser = {

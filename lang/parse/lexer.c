@@ -1,5 +1,7 @@
 #include "lang/parse/lexer.h"
 
+#include "lang/support/text.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -94,7 +96,7 @@ static void read_punctuator(struct lexer *lexer, struct token *token)
 {
     for (size_t i = 0; i < COUNT_OF(punctuators); i++) {
         const char *text = punctuators[i];
-        if (*text == *lexer->cursor && strncmp(lexer->cursor, text, strlen(text)) == 0) {
+        if (*text == *lexer->cursor && starts_with(lexer->cursor, text)) {
             token->kind = ends_predicate(lexer) ? TOKEN_PREDICATE_END : (enum token_kind)i;
             lexer->cursor += strlen(text);
             return;

@@ -1,5 +1,7 @@
 #include "providers/elf/go_table.h"
 
+#include "lang/support/text.h"
+
 #define MAGIC_OF_1_18 0xfffffff0U
 #define MAGIC_OF_1_20 0xfffffff1U
 
@@ -97,7 +99,7 @@ static bool is_of_runtime(const char *name)
 {
     static const char *const packages[] = {"runtime.", "runtime/", "reflect.", "internal/bytealg."};
     for (size_t at = 0; at < COUNT_OF(packages); at++)
-        if (strncmp(name, packages[at], strlen(packages[at])) == 0)
+        if (starts_with(name, packages[at]))
             return true;
     return !strchr(name, '.');
 }

@@ -1,3 +1,4 @@
+#include "lang/support/text.h"
 #include "providers/elf/internal.h"
 #include "providers/file.h"
 
@@ -158,7 +159,7 @@ static void set_names(struct object *object, const char *shown_path)
     object->path = allocated(strdup(shown_path));
     object->name = basename(object->path);
     /* A colon would end the module part of a description. */
-    if (strncmp(object->name, memfd, strlen(memfd)) == 0)
+    if (starts_with(object->name, memfd))
         object->name += strlen(memfd);
 }
 

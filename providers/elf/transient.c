@@ -1,4 +1,5 @@
 /* The life of objects that come and go: see object_cache_age(). */
+#include "lang/support/text.h"
 #include "libexec/probes/note.h"
 #include "providers/elf/internal.h"
 
@@ -20,7 +21,7 @@ enum {
 static bool is_transient(const struct object *object)
 {
     Elf64_Shdr header;
-    return strncmp(object->path, "/memfd:", strlen("/memfd:")) == 0 && !object->interpreter &&
+    return starts_with(object->path, "/memfd:") && !object->interpreter &&
            object->identity.size <= LARGEST_TRANSIENT &&
            object_section(object, SITE_NOTE_SECTION, &header) &&
            !object_section(object, ".debug_info", &header);

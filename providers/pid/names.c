@@ -1,4 +1,5 @@
 /* The names by which a function can be asked for. */
+#include "lang/support/text.h"
 #include "providers/demangle.h"
 #include "providers/pid/internal.h"
 
@@ -52,7 +53,7 @@ static bool is_instance_of(const char *name, const char *text)
     for (size_t depth = 0; *name; name++) {
         if (!depth && *name == *text)
             text++;
-        else if (strncmp(name, anonymous, strlen(anonymous)) == 0)
+        else if (starts_with(name, anonymous))
             name += strlen(anonymous) - 1;
         else if (*name == '<')
             depth++;

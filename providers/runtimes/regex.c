@@ -1,5 +1,7 @@
 #include "providers/runtimes/regex.h"
 
+#include "lang/support/text.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -43,7 +45,7 @@ static void refuse(struct parser *parser, const char *place)
 
 static bool accept(struct parser *parser, const char *text)
 {
-    bool is_there = strncmp(parser->cursor, text, strlen(text)) == 0;
+    bool is_there = starts_with(parser->cursor, text);
     parser->cursor += is_there ? strlen(text) : 0;
     return is_there;
 }

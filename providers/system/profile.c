@@ -1,6 +1,8 @@
 /* The profile provider: tick-N fires on one processor, profile-N on each. */
 #include "providers/provider.h"
 
+#include "lang/support/text.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -18,8 +20,7 @@ static const char *const listed[] = {
 static const char *rate_in(const char *name, enum site_kind *kind)
 {
     *kind = *name == 't' ? SITE_TICK : SITE_PROFILE;
-    const char *prefix = *kind == SITE_TICK ? "tick-" : "profile-";
-    return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
+    return text_after(name, *kind == SITE_TICK ? "tick-" : "profile-");
 }
 
 static bool read_timer(const char *name, struct site *site, struct error *error)

@@ -1,6 +1,7 @@
 #include "providers/usdt/typed.h"
 
 #include "lang/support/spelling.h"
+#include "lang/support/text.h"
 #include "libexec/probes/note.h"
 #include "providers/provider.h"
 
@@ -53,8 +54,8 @@ static const struct type *base_named(const char *name, bool is_pointed_at, struc
     const struct type *integer = integer_named(name, arena);
     if (integer || !is_pointed_at)
         return integer;
-    bool is_struct = strncmp(name, "struct ", strlen("struct ")) == 0;
-    if (!is_struct && strncmp(name, "union ", strlen("union ")) != 0)
+    bool is_struct = starts_with(name, "struct ");
+    if (!is_struct && !starts_with(name, "union "))
         return type_void();
     struct type *record = ARENA_NEW(arena, struct type);
     *record = (struct type){.kind = is_struct ? TYPE_STRUCT : TYPE_UNION,

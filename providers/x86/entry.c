@@ -1,6 +1,8 @@
 /* Places an entry probe on the straight run of instructions with which every call begins. */
 #include "providers/x86/placement.h"
 
+#include "lang/support/text.h"
+
 #include <string.h>
 
 enum {
@@ -30,7 +32,7 @@ static bool grows_go_stack(const struct flow_graph *graph, const struct node *no
     const struct symbol *callee = node && node->is.flow == FLOW_CALL
                                       ? object_symbol_at(graph->map->object, node->is.target)
                                       : NULL;
-    return callee && strncmp(callee->name, prefix, strlen(prefix)) == 0;
+    return callee && starts_with(callee->name, prefix);
 }
 
 /* The first instruction that transfers control, from `node` on or from it back. */

@@ -1,6 +1,7 @@
 #include "runtime/bpf/bundles.h"
 
 #include "lang/support/arena.h"
+#include "lang/support/text.h"
 #include "runtime/bpf/shared.h"
 
 #include <bpf/bpf.h>
@@ -62,7 +63,7 @@ static void remove_definitions(const struct bundles *bundles, const char *prefix
     struct dirent **entries = NULL;
     int count = scandirat(bundles->root, "events/" GROUP, &entries, NULL, NULL);
     for (int i = 0; i < count; i++) {
-        if (strncmp(entries[i]->d_name, prefix, strlen(prefix)) == 0)
+        if (starts_with(entries[i]->d_name, prefix))
             dprintf(bundles->definitions, "-:" GROUP "/%s\n", entries[i]->d_name);
         free(entries[i]);
     }

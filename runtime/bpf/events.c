@@ -1,5 +1,7 @@
 #include "runtime/bpf/events.h"
 
+#include "lang/support/text.h"
+
 #include <string.h>
 
 struct event_source event_source(enum kernel_event event, struct kernel_types *types)
@@ -32,5 +34,5 @@ struct event_source event_source(enum kernel_event event, struct kernel_types *t
 
 bool is_syscall_tracepoint(const char *tracepoint)
 {
-    return tracepoint && strncmp(tracepoint, "sys_", strlen("sys_")) == 0;
+    return tracepoint && starts_with(tracepoint, "sys_");
 }

@@ -1,5 +1,8 @@
 #include "runtime/bpf/family.h"
 
+#include "runtime/target/status.h"
+
+#include <errno.h>
 #include <poll.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -50,30 +53,33 @@ bool family_follow(struct engine *engine, pid_t founder, pid_list *members, stru
     return true;
 }
 
-static int open_if_running(pid_t pid)
+static bool is_running(pid_t pid, int *fd)
 {
-    int fd = (int)syscall(SYS_pidfd_open, pid, 0);
-    if (fd < 0 || poll(&(struct pollfd){fd, POLLIN, 0}, 1, 0) == 0)
-        return fd;
-    close(fd);
-    return -1;
+    *fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    if (*fd < 0)
+        return is_shortage(errno);
+    if (poll(&(struct pollfd){*fd, POLLIN, 0}, 1, 0) == 0)
+        return true;
+    close(*fd);
+    *fd = -1;
+    return false;
 }
 
 /* A member may fork and end during a pass, so only a pass that finds nobody is the last. */
-int family_open_survivor(struct maps *maps)
+bool family_find_survivor(struct maps *maps, int *fd)
 {
+    *fd = -1;
     for (bool has_found = maps->layout.settings.family; has_found;) {
         has_found = false;
         for (pid_t first = 0; first < PID_LIMIT; first += 64) {
             uint64_t *word = word_of(maps, first);
             for (uint64_t bits; (bits = __atomic_load_n(word, __ATOMIC_ACQUIRE));) {
-                int fd = open_if_running(first + __builtin_ctzll(bits));
-                if (fd >= 0)
-                    return fd;
+                if (is_running(first + __builtin_ctzll(bits), fd))
+                    return true;
                 __atomic_and_fetch(word, ~(bits & -bits), __ATOMIC_SEQ_CST);
                 has_found = true;
             }
         }
     }
-    return -1;
+    return false;
 }

@@ -8,5 +8,6 @@
 bool family_follow(struct engine *engine, pid_t founder, pid_list *members, struct error *error);
 bool family_has(const struct maps *maps, pid_t pid);
 
-/* A pidfd, for the caller to close, of any member that still runs; -1 when none is left. */
-int family_open_survivor(struct maps *maps);
+/* Whether any member still runs. `fd` gets its pidfd, for the caller to close, or -1 for want of
+ * one. */
+bool family_find_survivor(struct maps *maps, int *fd);

@@ -1,5 +1,6 @@
 #include "runtime/bpf/hold.h"
 
+#include "lang/support/text.h"
 #include "providers/x86/calls.h"
 #include "runtime/thread.h"
 
@@ -119,7 +120,7 @@ void hold_free(struct hold *hold)
 
 bool is_loader(const struct object *object)
 {
-    return strncmp(object_name(object), "ld-", strlen("ld-")) == 0;
+    return starts_with(object_name(object), "ld-");
 }
 
 static bool add_probe(struct hold *hold, const struct object *object, uint64_t address,
@@ -140,7 +141,7 @@ bool hold_at(struct hold *hold, const struct object *object, uint64_t address, p
 
 bool may_be_libc(const struct object *object)
 {
-    return strncmp(object_name(object), "libc.", strlen("libc.")) == 0 || is_loader(object);
+    return starts_with(object_name(object), "libc.") || is_loader(object);
 }
 
 /* A debugger puts its own breakpoint on the hook, and two on one instruction spoil each other. */

@@ -1,10 +1,10 @@
 #include "runtime/bpf/kernel.h"
 
 #include "runtime/bpf/shelter.h"
+#include "runtime/capability.h"
 
 #include <bpf/bpf.h>
 #include <errno.h>
-#include <linux/capability.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -89,14 +89,6 @@ bool kernel_lets_probes_write(void)
     };
     int program = bpf_prog_load(BPF_PROG_TYPE_KPROBE, NULL, "GPL", code, COUNT_OF(code), NULL);
     return program >= 0 && close(program) == 0;
-}
-
-static bool has_capability(int capability)
-{
-    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
-    syscall(SYS_capget, &header, sets);
-    return sets[CAP_TO_INDEX(capability)].effective & CAP_TO_MASK(capability);
 }
 
 static const char *missing_capabilities(void)

@@ -1,5 +1,6 @@
 #include "runtime/bpf/linker.h"
 
+#include "lang/support/text.h"
 #include "runtime/bpf/kernel.h"
 #include "runtime/bpf/library.h"
 
@@ -133,7 +134,7 @@ static bool set_data(struct image *image, struct bpf_insn *instruction, const ch
         return set_map(instruction, maps_fd(image->linker->maps, MAP_##name, error), is_value);
     MAPS(X)
 #undef X
-    if (strncmp(symbol, "offset.", strlen("offset.")) == 0)
+    if (starts_with(symbol, "offset."))
         return set_kernel_offset(image, instruction, symbol + strlen("offset."), error);
     if (strcmp(symbol, "sites") != 0)
         return fail(error, "internal error: there is no routine '%s'", symbol);

@@ -1,5 +1,6 @@
 #include "runtime/cli/generation.h"
 
+#include "lang/support/text.h"
 #include "runtime/cli/inputs.h"
 #include "runtime/generate/header.h"
 #include "runtime/generate/semaphores.h"
@@ -15,8 +16,7 @@ static void blank_comment_lines(text_buffer *text)
 {
     VECTOR_PUSH(text, '\0');
     text->count--;
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    size_t skipped = strncmp(text->items, byte_order_mark, 3) == 0 ? 3 : 0;
+    size_t skipped = byte_order_mark_length(text->items, text->count);
     for (char *line = text->items + skipped; *line; line += strspn(line, "\n")) {
         size_t length = strcspn(line, "\n");
         const char *start = line + strspn(line, " \t");

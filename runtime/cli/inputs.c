@@ -1,5 +1,6 @@
 #include "runtime/cli/inputs.h"
 
+#include "lang/support/text.h"
 #include "runtime/paths.h"
 #include "runtime/session/runtimes.h"
 
@@ -44,8 +45,7 @@ static int input_for_preprocessor(const char *path, const text_buffer *text)
 {
     const char *start = text->items;
     const char *end = start + text->count;
-    if (end - start >= 3 && memcmp(start, "\xef\xbb\xbf", 3) == 0)
-        start += 3;
+    start += byte_order_mark_length(start, text->count);
     if (end - start >= 2 && memcmp(start, "#!", 2) == 0)
         while (start < end && *start != '\n')
             start++;

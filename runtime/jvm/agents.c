@@ -6,6 +6,7 @@
 #include "runtime/jvm/listener.h"
 #include "runtime/paths.h"
 #include "runtime/target/process.h"
+#include "runtime/target/status.h"
 #include "runtime/thread.h"
 
 #include <errno.h>

@@ -1,5 +1,6 @@
 #include "runtime/jvm/attach.h"
 
+#include "lang/support/text.h"
 #include "libexec/java-agent/protocol.h"
 #include "providers/file.h"
 #include "runtime/jvm/listener.h"
@@ -88,7 +89,7 @@ static int create_library(struct errand *errand)
              crc32_z(0, errand->library, errand->library_size));
     VECTOR_EACH (module, errand->modules) {
         snprintf(file->name, sizeof file->name, "%s", object_name(module->object));
-        if (module->pid != errand->jvm->pid || strncmp(file->name, stem, strlen(stem)) != 0)
+        if (module->pid != errand->jvm->pid || !starts_with(file->name, stem))
             continue;
         int fd = openat(file->folder, file->name, flags, 0500);
         if (fd >= 0)

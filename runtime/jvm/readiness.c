@@ -1,6 +1,7 @@
 #include "runtime/jvm/readiness.h"
 
 #include "runtime/symbols/hotspot.h"
+#include "runtime/target/status.h"
 #include "runtime/thread.h"
 
 #include <errno.h>
@@ -46,42 +47,16 @@ bool ready_jvm_has_thread(const struct ready_jvm *jvm, const char *name)
     return is_found;
 }
 
-/* The value of a line of /proc/PID/status, or NULL. */
-static const char *value_of(const char *line, const char *key)
-{
-    return strncmp(line, key, strlen(key)) == 0 ? line + strlen(key) : NULL;
-}
-
-static unsigned effective_id(const char *ids)
-{
-    char *rest = NULL;
-    strtoul(ids, &rest, 10);
-    return (unsigned)strtoul(rest, NULL, 10);
-}
-
 static bool read_status(struct ready_jvm *jvm, pid_t thread, struct error *error)
 {
-    FILE *file = process_open_stream(thread, "status");
-    if (!file)
+    struct process_status status;
+    if (!process_read_status(thread, &status))
         return fail_errno(error, "cannot read /proc/%d/status", thread);
-    bool is_stopped = false;
-    char *line = NULL;
-    for (size_t room = 0; getline(&line, &room, file) > 0;) {
-        const char *value = NULL;
-        if ((value = value_of(line, "State:\t")))
-            is_stopped = *value == 'T';
-        else if ((value = value_of(line, "Uid:")))
-            jvm->uid = effective_id(value);
-        else if ((value = value_of(line, "Gid:")))
-            jvm->gid = effective_id(value);
-        else if (value_of(line, "NStgid:\t"))
-            jvm->own_pid = (pid_t)strtol(strrchr(line, '\t'), NULL, 10);
-        else if ((value = value_of(line, "SigCgt:")))
-            jvm->takes_signal = strtoull(value, NULL, 16) >> (SIGQUIT - 1) & 1;
-    }
-    free(line);
-    fclose(file);
-    return !is_stopped || fail(error, "it is stopped");
+    jvm->uid = status.user;
+    jvm->gid = status.group;
+    jvm->own_pid = status.own_pid ? status.own_pid : jvm->pid;
+    jvm->takes_signal = status.caught_signals >> (SIGQUIT - 1) & 1;
+    return !status.is_stopped || fail(error, "it is stopped");
 }
 
 /* HotSpot starts this thread after it has read its flags and set up its signals and its socket. */

@@ -1,5 +1,6 @@
 #include "runtime/session/leftovers.h"
 
+#include "lang/support/text.h"
 #include "libexec/mono/perf_map.h"
 #include "providers/file.h"
 
@@ -19,8 +20,7 @@ static pid_t tracer_of(int folder, const char *name)
     int fd = file_open_regular(folder, name);
     if (fd < 0)
         return 0;
-    bool is_marked = read(fd, line, sizeof line - 1) > 0 &&
-                     strncmp(line, PERF_MAP_MARK, strlen(PERF_MAP_MARK)) == 0;
+    bool is_marked = read(fd, line, sizeof line - 1) > 0 && starts_with(line, PERF_MAP_MARK);
     close(fd);
     return is_marked ? (pid_t)strtol(line + strlen(PERF_MAP_MARK), NULL, 10) : 0;
 }

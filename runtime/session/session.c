@@ -15,6 +15,7 @@
 enum {
     HIGHEST_PRIORITY = -20,
     /* One Ctrl-C can arrive twice, so a second signal counts only after this long. */
+    SURVIVOR_CHECK_MS = 100,
     SIGNAL_GRACE_MS = 1000,
 };
 
@@ -210,8 +211,8 @@ enum {
     POLL_TARGETS,
 };
 
-/* Gives true when the last of the processes has ended. */
-static bool see_to_ends(struct session *session, struct pollfd *fds)
+/* Gives true when the last of the processes has ended. `patience` is for the next poll. */
+static bool see_to_ends(struct session *session, struct pollfd *fds, int *patience)
 {
     const target_list *targets = &session->script->targets;
     bool has_ended = targets->count;
@@ -227,8 +228,9 @@ static bool see_to_ends(struct session *session, struct pollfd *fds)
         return false;
     if (survivor->fd >= 0)
         close(survivor->fd);
-    survivor->fd = family_open_survivor(engine_maps(session->engine));
-    return survivor->fd < 0;
+    bool has_survivor = family_find_survivor(engine_maps(session->engine), &survivor->fd);
+    *patience = survivor->fd < 0 ? SURVIVOR_CHECK_MS : -1;
+    return !has_survivor;
 }
 
 /* Gives true if it was the targets that ended. */
@@ -246,17 +248,18 @@ static bool wait_for_end(struct session *session, const struct signals *signals)
         fds[POLL_TARGETS + i] = (struct pollfd){target_fd(targets->items[i]), POLLIN, 0};
 
     bool have_ended = false;
+    int patience = -1;
     while (!session->has_failed && !watcher->has_failed && !engine_has_ended(session->engine) &&
            !fds[POLL_SIGNAL].revents && !fds[POLL_END].revents && !have_ended) {
         fds[POLL_WRITES] =
             (struct pollfd){links_writes_fd(engine_links(session->engine)), POLLIN, 0};
-        if (poll(fds, count, -1) < 0)
+        if (poll(fds, count, patience) < 0)
             continue;
         if (fds[POLL_WRITES].revents)
             watcher_see_to_writes(watcher);
         if (fds[POLL_HOLD].revents)
             hold_serve(watcher->hold);
-        have_ended = see_to_ends(session, fds);
+        have_ended = see_to_ends(session, fds, &patience);
     }
     if (fds[POLL_SURVIVOR].fd >= 0)
         close(fds[POLL_SURVIVOR].fd);

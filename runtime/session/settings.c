@@ -1,5 +1,6 @@
 #include "runtime/session/settings.h"
 
+#include "lang/support/text.h"
 #include "providers/runtimes/facts.h"
 #include "runtime/paths.h"
 #include "runtime/target/process.h"
@@ -10,7 +11,7 @@
 
 static bool accept(const char **text, const char *word)
 {
-    bool is_there = strncmp(*text, word, strlen(word)) == 0;
+    bool is_there = starts_with(*text, word);
     *text += is_there ? strlen(word) : 0;
     return is_there;
 }
@@ -95,7 +96,7 @@ static bool read_variable(pid_t pid, const struct site *site, const struct symbo
         uint64_t address = mapping->start + distance - in_file + symbol->address;
         struct iovec ours = {value, LESSER(symbol->size, sizeof *value)};
         struct iovec theirs = {(void *)address, ours.iov_len};
-        is_read = process_vm_readv(pid, &ours, 1, &theirs, 1, 0) > 0;
+        is_read = process_vm_readv(process_live_thread(pid), &ours, 1, &theirs, 1, 0) > 0;
     }
     VECTOR_FREE(&mappings);
     return is_read;
@@ -105,13 +106,13 @@ static bool read_variable(pid_t pid, const struct site *site, const struct symbo
  */
 static bool file_holds(pid_t pid, const char *name, const char *start, const char *text)
 {
-    FILE *file = process_open_stream(pid, name);
+    FILE *file = process_open_stream(process_live_thread(pid), name);
     char *word = NULL;
     size_t room = 0;
     bool holds = false;
     while (file && !holds && getdelim(&word, &room, '\0', file) > 0)
-        holds = strncmp(word, start, strlen(start)) == 0 &&
-                (text ? strstr(word, text) != NULL : !word[strlen(start)]);
+        holds =
+            starts_with(word, start) && (text ? strstr(word, text) != NULL : !word[strlen(start)]);
     free(word);
     if (file)
         fclose(file);

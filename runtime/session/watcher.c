@@ -128,7 +128,7 @@ static bool touch_objects(struct watcher *watcher)
         struct error ignored;
         if (is_of_interest(watcher, *pid) &&
             !process_mappings(*pid, script->objects, &mappings, &ignored))
-            is_whole &= errno != EMFILE && errno != ENFILE && errno != ENOMEM;
+            is_whole &= !is_shortage(errno);
         VECTOR_FREE(&mappings);
     }
     VECTOR_FREE(&pids);

@@ -1,5 +1,6 @@
 #include "runtime/shell/completion.h"
 
+#include "lang/support/text.h"
 #include "runtime/cli/command.h"
 #include "runtime/shell/help.h"
 #include "runtime/shell/typing.h"
@@ -13,11 +14,6 @@ struct completion {
     string_list *words;
     size_t part; /* of a description, that the word has reached */
 };
-
-static bool starts_with(const char *text, const char *start)
-{
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 /* Names come from the targets' files, so those that would upset a terminal are left out. */
 static void offer(struct completion *completion, const char *word)

@@ -1,5 +1,7 @@
 #include "runtime/shell/help.h"
 
+#include "lang/support/text.h"
+
 #include <ctype.h>
 #include <string.h>
 
@@ -44,7 +46,7 @@ static void add_names(const struct row *row, struct arena *arena, string_list *n
         if (length)
             VECTOR_PUSH_IN(arena, names, arena_strndup(arena, at + 1, length));
     }
-    for (int digit = 1; strncmp(row->uses, "`arg0`", strlen("`arg0`")) == 0 && digit < 9; digit++)
+    for (int digit = 1; starts_with(row->uses, "`arg0`") && digit < 9; digit++)
         VECTOR_PUSH_IN(arena, names, arena_printf(arena, "arg%d", digit));
 }
 

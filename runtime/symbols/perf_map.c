@@ -1,6 +1,7 @@
 #include "runtime/symbols/perf_map.h"
 
 #include "lang/support/table.h"
+#include "lang/support/text.h"
 #include "lang/support/vector.h"
 #include "providers/file.h"
 
@@ -76,10 +77,8 @@ static bool take_hexadecimal(char **text, uint64_t *number)
 /* False if the line is malformed. */
 static bool add_line(struct perf_map *map, char *line)
 {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
     struct entry entry = {0};
-    if (strncmp(line, byte_order_mark, strlen(byte_order_mark)) == 0)
-        line += strlen(byte_order_mark);
+    line += byte_order_mark_length(line, strlen(line));
     if (!take_hexadecimal(&line, &entry.start) || !take_hexadecimal(&line, &entry.size))
         return !line[strspn(line, " \t\r")] && !entry.start;
     line += strspn(line, " \t");

@@ -3,4 +3,5 @@ libdtracy_a_SOURCES += \
 	runtime/target/maps.c runtime/target/maps.h \
 	runtime/target/predict.c runtime/target/predict.h \
 	runtime/target/process.c runtime/target/process.h \
+	runtime/target/status.c runtime/target/status.h \
 	runtime/target/target.c runtime/target/target.h

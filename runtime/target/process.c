@@ -1,7 +1,9 @@
 #include "runtime/target/process.h"
 
 #include "lang/support/table.h"
+#include "lang/support/text.h"
 #include "providers/file.h"
+#include "runtime/capability.h"
 #include "runtime/target/maps.h"
 
 #include <dirent.h>
@@ -125,7 +127,11 @@ static bool is_refusal(int cause)
 
 static bool fail_closed(pid_t pid, struct error *error)
 {
-    fail(error, "cannot read process %d without CAP_SYS_PTRACE", pid);
+    if (has_capability(CAP_SYS_PTRACE))
+        fail(error, "cannot read process %d: a user namespace or a security module forbids it",
+             pid);
+    else
+        fail(error, "cannot read process %d without CAP_SYS_PTRACE", pid);
     errno = EACCES;
     return false;
 }
@@ -146,7 +152,7 @@ static void explain_refusal(pid_t pid, const struct maps_line *line, struct erro
          line->is_deleted ? "CAP_CHECKPOINT_RESTORE and CAP_DAC_READ_SEARCH"
                           : "CAP_DAC_READ_SEARCH");
     /* Shared memory that has no file is shown as /dev/zero. */
-    errno = strncmp(line->path, "/dev/", strlen("/dev/")) == 0 ? 0 : EACCES;
+    errno = starts_with(line->path, "/dev/") ? 0 : EACCES;
 }
 
 static const struct object *open_mapped(pid_t pid, const struct maps_line *line,
@@ -197,8 +203,7 @@ static bool read_mappings(pid_t pid, pid_t thread, struct object_cache *cache,
             struct error why;
             mapping.object = open_mapped(thread, &line, cache, &why);
             /* Not every file is ELF, but to pass over one that may be would lose its probes. */
-            if (!mapping.object && !cause &&
-                (errno == EMFILE || errno == ENFILE || errno == EACCES)) {
+            if (!mapping.object && !cause && (is_shortage(errno) || errno == EACCES)) {
                 cause = errno;
                 *error = why;
             }
@@ -292,18 +297,4 @@ bool process_check_proc(struct error *error)
         return true;
     return fail(error, "/proc belongs to another pid namespace, or is missing; mount this one's "
                        "(mount -t proc proc /proc)");
-}
-
-pid_t process_parent(pid_t pid)
-{
-    char text[512] = "";
-    int fd = process_open(pid, "stat", O_RDONLY);
-    if (fd < 0)
-        return 0;
-    ssize_t size = read(fd, text, sizeof text - 1);
-    close(fd);
-    text[GREATER(size, 0)] = 0;
-    /* "PID (NAME) STATE PARENT", where the name may hold anything. */
-    const char *name_end = strrchr(text, ')');
-    return name_end && strlen(name_end) > 4 ? (pid_t)strtol(name_end + 4, NULL, 10) : 0;
 }

@@ -39,8 +39,6 @@ bool process_check_proc(struct error *error);
 int process_open(pid_t pid, const char *name, int flags);
 FILE *process_open_stream(pid_t pid, const char *name);
 
-/* 0 if it is not known. */
-pid_t process_parent(pid_t pid);
 void process_list_all(pid_list *pids);
 /* The id under which /proc shows its memory: its own, unless its first thread has ended. */
 pid_t process_live_thread(pid_t pid);

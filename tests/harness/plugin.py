@@ -9,6 +9,7 @@ import pytest
 
 from .examples import examples_in
 from .paths import BUILD, TOP
+from .postgres import cluster  # noqa: F401, a fixture
 from .processes import end_all, run
 from .scripts import check_script
 

@@ -1,10 +1,9 @@
 """The static probes of Debian's own runtimes."""
 
-import shutil
-import tempfile
 from pathlib import Path
 
-from harness import compile_java, dtracy, run
+from harness import compile_java, dtracy
+from harness.postgres import single_user
 
 HERE = Path(__file__).parent / "fixtures"
 
@@ -44,19 +43,14 @@ def test_python():
     assert dtracy("-qn", script, "-c", command).rows == [["300"]]
 
 
-def test_postgresql():
-    programs = sorted(Path("/usr/lib/postgresql").glob("*/bin"))[-1]
-    as_postgres = "setpriv --reuid=postgres --regid=postgres --clear-groups"
+def test_postgresql(cluster):
     query = "select '" + "x" * 4000 + "';"
     script = """postgresql$target:::query-start { printf("query %s", copyinstr(arg0)); }
         postgresql$target:::buffer-sync-start { @buffers = max(arg0); }
         END { printa("\\nbuffers %@d\\n", @buffers); }"""
-    with tempfile.TemporaryDirectory() as data:
-        shutil.chown(data, "postgres")
-        run(*as_postgres.split(), programs / "initdb", "--no-sync", "--no-locale", data, cwd=data)
-        result = dtracy("-x", "strsize=8k", "-o", f"{data}/trace", "-qn", script, "-c",
-                        f"{as_postgres} {programs}/postgres --single -F -B 123 -D {data} postgres",
-                        stdin=f"{query}\ncreate table t (a int);\n", cwd=data)
-        trace = Path(data, "trace").read_text()
+    result = dtracy("-x", "strsize=8k", "-o", f"{cluster}/trace", "-qn", script, "-c",
+                    single_user(cluster, "-B 123"),
+                    stdin=f"{query}\ncreate table t (a int);\n", cwd=cluster)
+    trace = Path(cluster, "trace").read_text()
     assert f"query {query}\n" in trace, result.stderr
     assert "buffers 123" in trace

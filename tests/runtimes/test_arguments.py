@@ -2,16 +2,14 @@
 
 import re
 import shutil
-import tempfile
 from pathlib import Path
 
 import pytest
 
 from harness import dtracy, run
+from harness.postgres import POSTGRES, single_user
 from runtimes.shops import HERE, shop
 
-POSTGRES = sorted(Path("/usr/lib/postgresql").glob("*/bin"))[-1]
-AS_POSTGRES = "setpriv --reuid=postgres --regid=postgres --clear-groups"
 # Lengths, which become part of their strings.
 LENGTHS = {"hotspot": lambda types: types.count("string")}
 
@@ -113,13 +111,10 @@ def test_php():
           "exception-caught(classname=RangeException)")
 
 
-def test_postgresql():
+def test_postgresql(cluster):
     queries = "create table t as select generate_series(1, 99) a;\nselect a from t order by -a;\n"
-    with tempfile.TemporaryDirectory() as data:
-        shutil.chown(data, "postgres")
-        run(*AS_POSTGRES.split(), POSTGRES / "initdb", "--no-sync", "--no-locale", data, cwd=data)
-        output = trace_all("postgresql$target:::", f"{AS_POSTGRES} {POSTGRES}/postgres --single "
-                           f"-F -B 123 -S 777 -D {data} postgres", stdin=queries, cwd=data)
+    output = trace_all("postgresql$target:::", single_user(cluster, "-B 123 -S 777"),
+                       stdin=queries, cwd=cluster)
     check(output, "query-start(query=select a from t order by -a;",
           "sort-start(kind=0, is_unique=0, key_count=1, work_mem_kb=777, is_random_access=0, "
           "parallel=0)",

@@ -105,7 +105,7 @@ def test_kills_at_random_moments(tmp_path, small_disk, way):
 
 @pytest.mark.parametrize("moment", ["attaching", "detaching"])
 def test_a_kill_while_the_kernel_changes_the_code(tmp_path, moment):
-    """The kernel takes the probes one by one, and cannot go on for a thread that is being killed."""
+    """The kernel takes the probes one by one, and gives up for a thread that is being killed."""
     program = compile_c(FIXTURES / "many_functions.c", "-no-pie", copy_to=tmp_path)
     target = start(program, ready="\n")
     first, size = map(int, target.stdout.split())

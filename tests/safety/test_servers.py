@@ -1,45 +1,44 @@
 """--follow on real servers, whose workers are there before dtracy or come after it."""
 
+import os
 import re
+import resource
 import shutil
 import signal
-import tempfile
+import time
 import urllib.request
 from pathlib import Path
 
 from harness import run, start, start_dtracy, wait_until
-from safety.residents import check_code, children_of
+from harness.postgres import AS_POSTGRES, POSTGRES
+from safety.residents import COUNT, check_code, children_of, start_resident
 
 
-def test_the_backends_of_postgresql():
-    programs = sorted(Path("/usr/lib/postgresql").glob("*/bin"))[-1]
-    user = ["setpriv", "--reuid=postgres", "--regid=postgres", "--clear-groups", "--pdeathsig=QUIT"]
-    with tempfile.TemporaryDirectory() as data:
-        shutil.chown(data, "postgres")
-        run(*user, programs / "initdb", "--no-sync", "--no-locale", data, cwd=data)
-        server = start(*user, shutil.copy(programs / "postgres", data), "-F", "-D", data,
-                       "-k", data, "-h", "", cwd=data, ready="ready to accept connections")
-        try:
-            client = [programs / "psql", "-XAth", data, "-U", "postgres"]
-            present = start(*client)
-            present.send("select 'connected';\n")
-            present.wait_for("connected")
-            tracer = start_dtracy("--follow", "-p", server.pid, "-n", """
-                postgresql$target:::query-start { @[copyinstr(arg0)] = count(); }
-                postgresql$target:::query-start /pid == $target/ { @all = count(); }""")
-            present.send("select 'present';\n" * 100)
-            for _ in range(3):
-                run(*client, stdin="select 'future';\n" * 50)
-            present.wait()
-            result = tracer.interrupt()
-            assert result.rows == [["select", "'present';", "100"], ["select", "'future';", "150"],
-                                   ["250"]]
-            assert result.stderr == ""
-            check_code(server.pid)
-            assert run(*client, stdin="select 1;").rows == [["1"]]
-        finally:
-            server.signal(signal.SIGQUIT)
-            server.wait(None)
+def test_the_backends_of_postgresql(cluster):
+    server = start(*AS_POSTGRES.split(), shutil.copy(POSTGRES / "postgres", cluster), "-F",
+                   "-D", cluster, "-k", cluster, "-h", "", cwd=cluster,
+                   ready="ready to accept connections")
+    try:
+        client = [POSTGRES / "psql", "-XAth", cluster, "-U", "postgres"]
+        present = start(*client)
+        present.send("select 'connected';\n")
+        present.wait_for("connected")
+        tracer = start_dtracy("--follow", "-p", server.pid, "-n", """
+            postgresql$target:::query-start { @[copyinstr(arg0)] = count(); }
+            postgresql$target:::query-start /pid == $target/ { @all = count(); }""")
+        present.send("select 'present';\n" * 100)
+        for _ in range(3):
+            run(*client, stdin="select 'future';\n" * 50)
+        present.wait()
+        result = tracer.interrupt()
+        assert result.rows == [["select", "'present';", "100"], ["select", "'future';", "150"],
+                               ["250"]]
+        assert result.stderr == ""
+        check_code(server.pid)
+        assert run(*client, stdin="select 1;").rows == [["1"]]
+    finally:
+        server.signal(signal.SIGQUIT)
+        server.wait(None)
 
 
 def test_the_workers_of_a_preforking_server(tmp_path):
@@ -57,3 +56,20 @@ def test_the_workers_of_a_preforking_server(tmp_path):
         with opener.open(address) as answer:
             served_by.append(answer.read().decode())
     assert tracer.interrupt().stdout.split() == served_by
+
+
+def test_an_orphan_is_followed_although_descriptors_run_out(tmp_path):
+    resident = start_resident(tmp_path)
+    resident.do("c")
+    tracer = start_dtracy("--follow", "-Zn", COUNT, "-p", resident.pid)
+    in_use = set(map(int, os.listdir(f"/proc/{tracer.pid}/fd")))
+    limit = min(set(range(len(in_use) + 1)) - in_use)
+    _, most = resource.prlimit(tracer.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(tracer.pid, resource.RLIMIT_NOFILE, (limit, most))
+    resident.process.signal(signal.SIGKILL)
+    wait_until(lambda: not resident.process.running, "the parent's end")
+    time.sleep(0.3)
+    resource.prlimit(tracer.pid, resource.RLIMIT_NOFILE, (most, most))
+    resident.process.send("f")
+    resident.process.wait(-signal.SIGKILL)
+    assert tracer.wait().rows == [["100"]]

@@ -4,17 +4,15 @@ import os
 import re
 import shutil
 import signal
-import tempfile
-from pathlib import Path
 
 import pytest
 from harness import BUILD, DTRACY, compile_c, dtracy, run, start, start_dtracy, wait_until
+from harness.postgres import single_user
 from stacks.stack_text import AT_LEAF, HERE, counted, share, stacks
 
 START = ["__libc_start_call_main", "__libc_start_main", "_start"]
 CHAIN = ["getppid", "leaf", "middle", "outer"]
 HOLDS = "_start", "dl_main", "_dl_debug_state"
-POSTGRES = sorted(Path("/usr/lib/postgresql").glob("*/bin"))[-1]
 
 
 def shapes(*flags, **options):
@@ -230,14 +228,9 @@ def test_every_system_call_from_the_start():
     assert share(counts, "_start", "_dl_start_user") > 0.95
 
 
-def test_postgresql(tmp_path):
-    as_postgres = "setpriv --reuid=postgres --regid=postgres --clear-groups"
+def test_postgresql(tmp_path, cluster):
     query = "do 'begin perform max(md5(n::text)) from generate_series(1, 500000) n; end'\n"
-    with tempfile.TemporaryDirectory() as data:
-        shutil.chown(data, "postgres")
-        run(*as_postgres.split(), POSTGRES / "initdb", "--no-sync", "--no-locale", data, cwd=data)
-        counts = profile(f"{as_postgres} {POSTGRES}/postgres --single -F -D {data} postgres",
-                         tmp_path / "report", cwd=data, stdin=query)
+    counts = profile(single_user(cluster), tmp_path / "report", cwd=cluster, stdin=query)
     in_query = [stack for stack in counts if "standard_ExecutorRun" in stack]
     assert in_query and all("PostgresMain" in stack for stack in in_query)
     assert share(counts, "__libc_start_main") > 0.8

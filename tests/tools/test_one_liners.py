@@ -3,13 +3,12 @@
 import json
 import re
 import shlex
-import shutil
 import tempfile
-from pathlib import Path
 
 import pytest
 
-from harness import TOP, compile_c, dtracy, run
+from harness import TOP, compile_c, dtracy
+from harness.postgres import single_user
 from tools.workloads import HERE, work
 
 SECTIONS = dict(re.findall(r"^## (.*)\n(?s:.*?)```sh\n((?s:.*?))```",
@@ -35,11 +34,6 @@ def test_a_section(section):
     check(section, compile_c(HERE / "native.c", "-O0") if is_native else work(section.lower()))
 
 
-def test_postgresql():
-    programs = sorted(Path("/usr/lib/postgresql").glob("*/bin"))[-1]
-    as_postgres = "setpriv --reuid=postgres --regid=postgres --clear-groups"
-    with tempfile.TemporaryDirectory() as data:
-        shutil.chown(data, "postgres")
-        run(*as_postgres.split(), programs / "initdb", "--no-sync", "--no-locale", data, cwd=data)
-        check("PostgreSQL", f"{as_postgres} {programs}/postgres --single -F -D {data} postgres",
-              stdin="select relname from pg_class order by relpages;\n", cwd=data)
+def test_postgresql(cluster):
+    check("PostgreSQL", single_user(cluster),
+          stdin="select relname from pg_class order by relpages;\n", cwd=cluster)

@@ -1,22 +1,15 @@
 """The tools on a running server, which listens on a socket in its own folder."""
 
-import shutil
-import tempfile
-from pathlib import Path
-
 from harness import run, start, start_dtracy, wait_until
+from harness.postgres import AS_POSTGRES, POSTGRES
 from tools.workloads import table
-
-PROGRAMS = sorted(Path("/usr/lib/postgresql").glob("*/bin"))[-1]
-AS_POSTGRES = "setpriv --reuid=postgres --regid=postgres --clear-groups".split()
 
 
 def trace(data):
-    run(*AS_POSTGRES, PROGRAMS / "initdb", "--no-sync", "--no-locale", data, cwd=data)
-    server = start(*AS_POSTGRES, PROGRAMS / "postgres", "-F", "-D", data, "-k", data, "-h", "",
-                   ready="ready to accept", cwd=data)
+    server = start(*AS_POSTGRES.split(), POSTGRES / "postgres", "-F", "-D", data, "-k", data,
+                   "-h", "", ready="ready to accept", cwd=data)
     login = ["-h", data, "-U", "postgres"]
-    psql = [PROGRAMS / "psql", "-XAt", *login]
+    psql = [POSTGRES / "psql", "-XAt", *login]
     holder = start(*psql)
     holder.send("select pg_advisory_lock(1), 'held';\n")
     holder.wait_for("held")
@@ -30,17 +23,15 @@ def trace(data):
     holder.wait()
     waiter.wait()
     run(*psql, "-c", "set statement_timeout = 150", "-c", "select pg_sleep(60)", status=1)
-    run(PROGRAMS / "pgbench", *login, "-n", "-M", "prepared", "-t", 3, "-f", "-", "postgres",
+    run(POSTGRES / "pgbench", *login, "-n", "-M", "prepared", "-t", 3, "-f", "-", "postgres",
         stdin="select pg_sleep(0.11)\n")
     results = [table(tracer.interrupt().stdout) for tracer in tracers]
     server.interrupt()
     return results
 
 
-def test_slow_queries_and_locks():
-    with tempfile.TemporaryDirectory() as data:
-        shutil.chown(data, "postgres")
-        queries, locks = trace(data)
+def test_slow_queries_and_locks(cluster):
+    queries, locks = trace(cluster)
     for query, least, runs in [("select pg_sleep(0.15);", 150, 1), ("select pg_sleep(60)", 149, 1),
                                ("select pg_advisory_lock(1)", 150, 1),
                                ("select pg_sleep(0.11)", 330, 3)]:
