@@ -14,7 +14,7 @@ enum {
 };
 
 struct frame_section {
-    const uint8_t *bytes;
+    const uint8_t *bytes; /* NULL with a size, if they cannot be read */
     size_t size;
     uint64_t address;
     bool is_for_debugger; /* .debug_frame, which marks and links its records differently */
@@ -117,19 +117,24 @@ static const struct frame_style *style_at(struct reading *reading, uint64_t offs
     return known->is_sound ? &known->style : NULL;
 }
 
-static void read_section(const struct object *object, struct frame_section section,
+/* False if some of it is damaged. */
+static bool read_section(const struct object *object, struct frame_section section,
                          struct arena *arena, description_list *found)
 {
     if (!section.bytes)
-        return;
+        return !section.size;
+    bool is_sound = true;
     struct reading reading = {section, arena, {0}};
     struct cursor whole = {section.bytes, section.bytes + section.size, false};
-    for (;;) {
+    while (whole.at < whole.end) {
         uint64_t offset = 0;
         struct cursor record = take_record(&whole, &section, &offset);
+        /* An empty record marks the end. */
+        is_sound &= !whole.has_overrun;
         if (record.has_overrun)
             break;
         const struct frame_style *style = offset < section.size ? style_at(&reading, offset) : NULL;
+        is_sound &= style || offset == UINT64_MAX;
         if (!style)
             continue;
         uint64_t start = take_encoded(&record, style->address_encoding, &section);
@@ -137,11 +142,13 @@ static void read_section(const struct object *object, struct frame_section secti
             start + take_encoded(&record, style->address_encoding & ENCODING_FORM, &section);
         if (style->has_augmentation)
             take_bytes(&record, take_leb128(&record, false));
+        is_sound &= !record.has_overrun;
         /* Those of functions that the linker dropped stay in .debug_frame, at address 0. */
         if (!record.has_overrun && start && end > start && object_is_code(object, end - 1))
             VECTOR_PUSH(found, {start, end, style, record.at, record.end, false});
     }
     table_free(&reading.styles);
+    return is_sound;
 }
 
 /* Without section headers, the segment that the C++ runtime uses leads to its start. */
@@ -178,11 +185,11 @@ static struct frame_section find_eh_frame(const struct object *object)
 static struct frame_section unpack(struct cursor packed, uint64_t size, struct arena *arena)
 {
     if (size > LARGEST_UNPACKED_SECTION)
-        return (struct frame_section){0};
+        return (struct frame_section){.size = size};
     uint8_t *bytes = arena_alloc(arena, size + 1);
     uLongf room = size;
     bool is_whole = uncompress(bytes, &room, packed.at, (uLong)(packed.end - packed.at)) == Z_OK;
-    return (struct frame_section){is_whole ? bytes : NULL, room, 0, true};
+    return (struct frame_section){is_whole ? bytes : NULL, is_whole ? room : size, 0, true};
 }
 
 static struct frame_section find_debug_frame(const struct object *object, struct arena *arena)
@@ -214,21 +221,23 @@ static int compare_starts(const void *left, const void *right)
     return a->start < b->start ? -1 : 1;
 }
 
-void call_frames_read(const struct object *object, bool wants_debug_frame, struct arena *arena,
+bool call_frames_read(const struct object *object, bool wants_debug_frame, struct arena *arena,
                       description_list *found)
 {
-    read_section(object, find_eh_frame(object), arena, found);
+    bool is_sound = read_section(object, find_eh_frame(object), arena, found);
     if (wants_debug_frame) {
         struct frame_section own = find_debug_frame(object, arena);
-        read_section(object, own.bytes ? own : find_debug_frame(object_debug_file(object), arena),
-                     arena, found);
+        is_sound &= read_section(
+            object, own.size ? own : find_debug_frame(object_debug_file(object), arena), arena,
+            found);
     }
     if (!found->count)
-        return;
+        return is_sound;
     qsort(found->items, found->count, sizeof *found->items, compare_starts);
     size_t kept = 0;
     VECTOR_EACH (description, found)
         if (!kept || description->start >= found->items[kept - 1].end)
             found->items[kept++] = *description;
     found->count = kept;
+    return is_sound;
 }

@@ -26,6 +26,9 @@ struct frame_description {
 
 typedef VECTOR(struct frame_description) description_list;
 
-/* Adds to the list, and leaves it by rising address with no overlaps. It points into the arena. */
-void call_frames_read(const struct object *object, bool wants_debug_frame, struct arena *arena,
+/*
+ * Adds to the list, and leaves it by rising address with no overlaps. It points into the arena.
+ * False if a record was left out.
+ */
+bool call_frames_read(const struct object *object, bool wants_debug_frame, struct arena *arena,
                       description_list *found);

@@ -232,11 +232,8 @@ void symbols_name_frame(struct symbols *symbols, const struct stack *stack, size
 bool symbols_check(struct symbols *symbols, struct error *error)
 {
     pthread_mutex_lock(&symbols->lock);
-    if (symbols->tables && tables_failures(symbols->tables))
-        symbols->has_failed =
-            !fail(&symbols->failure,
-                  "some stacks may be cut short: %u unwinding tables found no room in the kernel",
-                  tables_failures(symbols->tables));
+    if (symbols->tables && !tables_check(symbols->tables, &symbols->failure))
+        symbols->has_failed = true;
     bool is_sound = !symbols->has_failed || fail(error, "%s", symbols->failure.message);
     leave(symbols);
     return is_sound;

@@ -33,6 +33,7 @@ struct tables {
     struct table code_trees;
     uint32_t last_id;
     unsigned failures;
+    const char *damaged_path; /* of the first such object */
 };
 
 static bool open_rules(struct tables *tables, struct maps *maps, struct error *error)
@@ -144,7 +145,8 @@ static bool next_code_segment(const struct object *object, int *index, GElf_Phdr
 static void list_code(struct tables *tables, struct code_key key, entry_list *entries)
 {
     row_list rows = {0};
-    rules_of_object(key.object, &rows);
+    if (!rules_of_object(key.object, &rows) && !tables->damaged_path)
+        tables->damaged_path = arena_strdup(&tables->arena, object_path(key.object));
     VECTOR_RESERVE(entries, rows.count);
     uint64_t last_offset = 0;
     VECTOR_EACH (row, &rows) {
@@ -224,7 +226,14 @@ void tables_drop_space(struct tables *tables, uint64_t key, uint32_t generation)
         bpf_map_delete_elem(tables->spaces, &key);
 }
 
-unsigned tables_failures(const struct tables *tables)
+bool tables_check(const struct tables *tables, struct error *error)
 {
-    return tables->failures;
+    if (tables->failures)
+        return fail(error,
+                    "some stacks may be cut short: %u unwinding tables found no room in the kernel",
+                    tables->failures);
+    return !tables->damaged_path || fail(error,
+                                         "some stacks may be cut short: %s is truncated or "
+                                         "malformed: cannot read its unwinding tables",
+                                         tables->damaged_path);
 }

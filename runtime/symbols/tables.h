@@ -25,5 +25,5 @@ void tables_put_space(struct tables *tables, uint64_t key, const struct code_spa
 /* Only if it is still of that generation. */
 void tables_drop_space(struct tables *tables, uint64_t key, uint32_t generation);
 
-/* How many trees and spaces found no room. */
-unsigned tables_failures(const struct tables *tables);
+/* Fails if some tables found no room, or could not be read. */
+bool tables_check(const struct tables *tables, struct error *error);

@@ -36,6 +36,19 @@ def test_damaged_section(name, script, part, size, tmp_path):
     assert f"{program} is truncated or malformed: cannot read {part}" in refusal(program, script)
 
 
+@pytest.mark.parametrize("content", [b"\x7f" * 8, struct.pack("<II", 12, 4) + b"\xff" * 8],
+                         ids=["too long", "no such style"])
+def test_damaged_unwinding_tables(content, tmp_path):
+    program = talker(tmp_path)
+    script = FUNCTION + " { ustack(); }"
+    assert dtracy("-qn", script, "-c", f"{program} word").stderr == ""
+    tables = section(program, ".eh_frame")
+    program.write_bytes(program.read_bytes().replace(tables, content + tables[len(content):]))
+    result = dtracy("-qn", script, "-c", f"{program} word")
+    assert f"{program} is truncated or malformed: cannot read its unwinding" in result.stderr
+    assert "`chosen" in result.stdout
+
+
 def test_symbols_that_share_one_long_name(tmp_path):
     """Their names would add up to 2 GB."""
     program = talker(tmp_path)

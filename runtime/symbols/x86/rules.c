@@ -239,7 +239,7 @@ static bool run(struct machine *machine, struct cursor code)
     return !code.has_overrun;
 }
 
-static void add_function(row_list *rows, const struct frame_description *description)
+static bool add_function(row_list *rows, const struct frame_description *description)
 {
     struct machine machine;
     machine.description = description;
@@ -254,6 +254,7 @@ static void add_function(row_list *rows, const struct frame_description *descrip
     if (machine.address < description->end)
         add_row(rows, machine.address, is_sound ? rule_of(&machine) : (struct rule){0});
     add_row(rows, description->end, (struct rule){0});
+    return is_sound;
 }
 
 /* lld and Go's linker do not describe the PLT, whose entries mostly just jump. */
@@ -270,33 +271,36 @@ static void add_linkage_table(const struct object *object, description_list *des
                     {header.sh_addr, header.sh_addr + header.sh_size, &style, leaf, leaf, true});
 }
 
-void rules_of_object(const struct object *object, row_list *rows)
+bool rules_of_object(const struct object *object, row_list *rows)
 {
     struct arena arena = {0};
     description_list descriptions = {0};
     add_linkage_table(object, &descriptions);
     struct go_table go = {0};
     bool is_go = go_table_open(object, &go);
-    call_frames_read(object, !is_go, &arena, &descriptions);
+    bool is_sound = call_frames_read(object, !is_go, &arena, &descriptions);
     /* The C that is linked into a Go program lies before and after Go's own code. */
     size_t next = 0;
     for (; is_go && next < descriptions.count && descriptions.items[next].start < go.text_start;
          next++)
-        add_function(rows, &descriptions.items[next]);
+        is_sound &= add_function(rows, &descriptions.items[next]);
     uint64_t go_end = 0;
     /* Functions may share their frame sizes, but a sound table has many bytes for each row. */
     size_t most_rows = is_go ? rows->count + (size_t)(go.whole.end - go.whole.at) / 2 : 0;
     for (uint64_t i = 0; i < go.function_count && rows->count < most_rows; i++) {
         struct go_function function = go_function_numbered(&go, i);
-        if (function.start < go_end || function.end <= function.start ||
-            !object_is_code(object, function.end - 1))
+        bool is_in_place = function.start >= go_end && function.end >= function.start &&
+                           object_is_code(object, function.end - 1);
+        is_sound &= is_in_place && function.name;
+        if (!is_in_place || function.end == function.start)
             continue;
         rules_of_go_function(&function, rows);
         go_end = function.end;
     }
     for (; next < descriptions.count; next++)
         if (descriptions.items[next].start >= go_end)
-            add_function(rows, &descriptions.items[next]);
+            is_sound &= add_function(rows, &descriptions.items[next]);
     VECTOR_FREE(&descriptions);
     arena_free(&arena);
+    return is_sound;
 }
