@@ -21,11 +21,6 @@ dist-hook:
 	find $(distdir) \( -name '*.o' -o -name '*.bpf.d' -o -name '*_test' -o -name __pycache__ \) \
 		-prune -exec rm -rf {} +
 
-# For a library that a target loads. It gets its runtime's functions from there, and no sanitizer's.
-link_helper = $(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) \
-	$(filter-out -fsanitize=%,$(CFLAGS) $(LDFLAGS)) -shared -fPIC -fvisibility=hidden \
-	-o $@ $(filter %.c,$^)
-
 include doc/local.mk
 include lang/local.mk
 include libexec/filter/local.mk
@@ -33,7 +28,6 @@ include libexec/probes/local.mk
 include libexec/http/local.mk
 include libexec/java-agent/local.mk
 include libexec/mono/local.mk
-include libexec/python/local.mk
 include libexec/ruby/local.mk
 include providers/local.mk
 include providers/runtimes/local.mk

@@ -35,10 +35,6 @@ AS_IF([test "$have_mono" != yes],
     [AC_MSG_NOTICE([no Mono module: it needs Mono's headers and sys/sdt.h])])
 AM_CONDITIONAL([HAVE_MONO], [test "$have_mono" = yes])
 
-AC_CHECK_HEADER([python3.11/Python.h], [have_python=yes],
-    [AC_MSG_NOTICE([no Python helper: it needs the headers of Python 3.11])])
-AM_CONDITIONAL([HAVE_PYTHON], [test "$have_python" = yes])
-
 AC_ARG_VAR([JAVA_HOME], [the JDK for the Java parts; by default, that of javac])
 AC_PATH_PROG([JAVAC], [javac], [], [${JAVA_HOME:+$JAVA_HOME/bin:}$PATH])
 AS_IF([test -n "$JAVAC"], [jdk=$(dirname "$(dirname "$(readlink -f "$JAVAC")")")])

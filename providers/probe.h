@@ -105,7 +105,6 @@ struct site {
     const struct object *object;
     uint64_t file_offset;
     uint64_t semaphore_offset; /* in the file; 0 for none */
-    bool is_switch;            /* it never fires, and is there for its semaphore */
     uint8_t rank;              /* sites on one instruction fire from the lowest rank up */
     /* The raw arguments. The back end knows those of ticks, profiles, ERROR and syscall returns. */
     const struct location *arguments;

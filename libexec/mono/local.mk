@@ -20,6 +20,9 @@ mono_DATA = $(mono_module)
 CLEANFILES += $(mono_module)
 AM_CPPFLAGS += $(MONO_CFLAGS:-I%=-isystem %)
 
+# Mono's functions come from the program that loads the module, which has no sanitizer's runtime.
 $(mono_module): $(mono_sources) $(filter_sources)
-	$(link_helper) $(PCRE2_LIBS)
+	$(AM_V_CCLD)$(MKDIR_P) $(@D) && $(CC) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS) \
+		$(filter-out -fsanitize=%,$(CFLAGS) $(LDFLAGS)) -shared -fPIC -fvisibility=hidden \
+		-o $@ $(filter %.c,$^) $(PCRE2_LIBS)
 endif

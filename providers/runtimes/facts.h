@@ -19,7 +19,6 @@
     X(APPEND, "append", true, 2, 2)       \
     X(PATH, "path", true, 2, 2)           \
     X(SEMAPHORE, "semaphore", true, 1, 1) \
-    X(STANDIN, "standin", true, 1, 1)     \
     X(PROTECTS, "protects", true, 2, 2)   \
     X(VARIABLE, "variable", true, 1, 2)   \
     X(ADVICE, "advice", true, 1, 1)

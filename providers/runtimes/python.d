@@ -6,11 +6,10 @@ provider python {
     /*
      * Python 3.11 fires function-entry only on the interpreter's tracing path. It takes that path
      * under a profile function, and in all threads while it believes that `line` is traced.
-     * The stand-in uses the first way, which is quicker.
+     * The first is quicker, but before 3.11.3 it can crash a program that has generators.
      */
     switch("function-entry") {
         semaphore("line");
-        standin("python/entries.so");
     };
 
     probe function__entry, function__return, line(string filename, string funcname, int lineno);

@@ -59,8 +59,7 @@ static bool keep(struct links *links, int fd)
 static int open_event(struct perf_event_attr *attributes, int pid, int cpu)
 {
     attributes->size = sizeof *attributes;
-    return (int)sheltered_syscall(SYS_perf_event_open, (long)attributes, pid, cpu, -1,
-                                  PERF_FLAG_FD_CLOEXEC);
+    return (int)sheltered_syscall(SYS_perf_event_open, (long)attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
 /* The link keeps the event. */
@@ -191,30 +190,28 @@ bool links_add_uprobes(struct links *links, int program, const struct object *ob
     return kernel_refused(error, doing);
 }
 
-bool links_add_idle(struct links *links, const struct object *object, struct uprobe_batch batch,
-                    struct error *error)
-{
-    int idle = kernel_load_empty_program(BPF_PROG_TYPE_KPROBE, links_uprobe_type(links), 0);
-    if (idle < 0)
-        return kernel_refused(error, "load an eBPF program");
-    bool is_added = links_add_uprobes(links, idle, object, batch, error);
-    close(idle);
-    return is_added;
-}
-
 bool links_spread(struct links *links, pid_t pid, struct error *error)
 {
-    for (size_t i = 0; i < links->all.count; i++) {
+    int idle = -1;
+    bool is_spread = true;
+    for (size_t i = 0; is_spread && i < links->all.count; i++) {
         struct link link = links->all.items[i];
         if (!link.places || link.pid != pid)
             continue;
         links->all.items[i].pid = 0;
-        struct uprobe_batch batch = {
-            .offsets = link.places, .semaphores = link.places + link.count, .count = link.count};
-        if (!links_add_idle(links, link.object, batch, error))
-            return false;
+        if (idle < 0)
+            idle = kernel_load_empty_program(BPF_PROG_TYPE_KPROBE, ATTACH_UPROBE_MULTI, 0);
+        /* The idle program reads no cookies, so any will do. */
+        struct uprobe_batch batch = {.offsets = link.places,
+                                     .cookies = link.places,
+                                     .semaphores = link.places + link.count,
+                                     .count = link.count};
+        is_spread = idle < 0 ? kernel_refused(error, "load an eBPF program")
+                             : links_add_uprobes(links, idle, link.object, batch, error);
     }
-    return true;
+    if (idle >= 0)
+        close(idle);
+    return is_spread;
 }
 
 bool links_add_tracepoint(struct links *links, int program, const char *event, struct error *error)

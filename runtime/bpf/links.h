@@ -44,9 +44,6 @@ bool links_would_bundle(struct links *links, size_t count);
 /* The batch's path is left to this function. A process that has ended is no error. */
 bool links_add_uprobes(struct links *links, int program, const struct object *object,
                        struct uprobe_batch batch, struct error *error);
-/* Likewise, for probes that run nothing. */
-bool links_add_idle(struct links *links, const struct object *object, struct uprobe_batch batch,
-                    struct error *error);
 /*
  * The kernel puts a process's probes into the memory of its first thread, and so nowhere once that
  * has ended. This has them put into all processes, where they still serve the one. It does nothing

@@ -11,5 +11,4 @@ libdtracy_a_SOURCES += \
 	runtime/session/settings.c runtime/session/settings.h \
 	runtime/session/signals.c runtime/session/signals.h \
 	runtime/session/stack_watch.c runtime/session/stack_watch.h \
-	runtime/session/standins.c runtime/session/standins.h \
 	runtime/session/switches.c runtime/session/switches.h

@@ -12,13 +12,6 @@
 
 typedef VECTOR(struct target *) target_list;
 
-/* See standins.h. */
-struct standin {
-    pid_t pid;
-    const struct object *library; /* NULL once its work has ended */
-    struct site withheld;         /* its object is NULL until there is one */
-};
-
 struct script {
     struct arena arena;
     target_list targets;
@@ -30,7 +23,6 @@ struct script {
     struct outputs outputs;
     struct filter *methods; /* from --methods, with its text in `spec`; or NULL */
     struct agents *agents;  /* that apply it in JVMs; or NULL */
-    VECTOR(struct standin) standins;
     struct progress progress;
     size_t refusals_reported;
     bool keeps_commands; /* they outlive exit() and Ctrl-C */

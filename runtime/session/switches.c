@@ -4,7 +4,6 @@
 #include "runtime/paths.h"
 #include "runtime/session/runtimes.h"
 #include "runtime/session/settings.h"
-#include "runtime/session/standins.h"
 #include "runtime/symbols/identity.h"
 
 #include <string.h>
@@ -231,10 +230,6 @@ static bool meet(struct script *script, const struct need *need, struct error *e
     if (script->program->options.noswitches)
         return true;
     setting_turn_on(need->fact, &context);
-    const struct fact *standin = fact_find(need->fact, FACT_STANDIN);
-    if (standin && !context.is_shared && runs(script, need->pid, need->declaration))
-        standins_add(script, context.target,
-                     own_path(&script->arena, FOLDER_LIBEXEC, standin->texts.items[0]));
     script->has_leftovers |= need->is_for_stacks;
     return true;
 }

@@ -1,7 +1,6 @@
 #include "runtime/session/watcher.h"
 
 #include "runtime/bpf/family.h"
-#include "runtime/session/standins.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -60,9 +59,8 @@ static bool attach_modules(struct watcher *watcher, const module_list *modules, 
     VECTOR_EACH (module, modules)
         if (!hold_watch(watcher->hold, module->object, is_shared ? 0 : module->pid, error))
             return false;
-    bool is_matched = match_modules(watcher, modules, error);
-    standins_withhold(watcher->script, &watcher->bindings);
-    bool is_attached = is_matched && engine_bind(watcher->engine, &watcher->bindings, error);
+    bool is_attached = match_modules(watcher, modules, error) &&
+                       engine_bind(watcher->engine, &watcher->bindings, error);
     watcher->bindings.count = 0;
     return is_attached;
 }
@@ -178,9 +176,6 @@ static void on_request(void *context, const struct hold_request *request)
     struct watcher *watcher = context;
     pid_t pid = (pid_t)request->pid;
     watcher_see_to_writes(watcher);
-    if (!watcher->has_failed)
-        watcher->has_failed = !standins_serve(watcher->script, engine_links(watcher->engine),
-                                              request, &watcher->failure);
     if (request->kind == REQUEST_LOST) {
         look_at_all(watcher);
         return;
@@ -237,7 +232,6 @@ static bool watch(struct watcher *watcher, struct symbols *symbols, const pid_li
     watcher->hold = hold_new(watcher->engine, held_pid(watcher), on_request, watcher, error);
     if (!watcher->hold ||
         !stack_watch_start(&watcher->stack_watch, family, symbols, watcher->hold, error) ||
-        !standins_watch(script, watcher->hold, error) ||
         !attach_modules(watcher, &script->modules, error))
         return false;
     /* Something may have come between the survey and the watch. */

@@ -56,10 +56,11 @@ def timing(function: str) -> Row:
                                 @ = hist(nsecs - $start); $_ = delete(@start, tid); }} }}""")
 
 
-def method_provider(runtime: str, work: str, probe: str, keys: str) -> Row:
-    # The workload runs before the tracer does, so it is given the stand-in that -c would give it.
-    pragma = "#pragma D option noswitches\n" if runtime == "python" else ""
-    return Row(f"method-{runtime}", f"`method:::entry` by class and method, on {runtime}",
+def method_provider(runtime: str, work: str, probe: str, keys: str, option: str = "") -> Row:
+    pragma = option and f"#pragma D option {option}\n"
+    return Row(f"method-{runtime}" + (option and f"-{option}"),
+               f"`method:::entry` by class and method, on {runtime}"
+               + (option and f", with `-x {option}`"),
                [of_bpftrace(1)], counts_every_step(r"\bstep\b"), runtime=runtime, work=work,
                alone=True, dtrace="",
                d=pragma + "method$target:::entry { @[args.class, args.method] = count(); }",
@@ -153,8 +154,8 @@ ROWS: list[Union[Row, Mean]] = [
                     "str(arg1, arg2 + 1), str(arg3, arg4 + 1)"),
     method_provider("ruby", "calls.rb", "ruby:method__entry", "str(arg0), str(arg1)"),
     method_provider("python", "calls.py", "python:function__entry", "str(arg0), str(arg1)"),
-    method_provider("python-attached", "calls.py", "python:function__entry",
-                    "str(arg0), str(arg1)"),
+    method_provider("python", "calls.py", "python:function__entry", "str(arg0), str(arg1)",
+                    "noswitches"),
     method_provider("php", "calls.php", "php:function__entry", "str(arg3), str(arg0)"),
     Row("java-selected", "Java, a hundred calls of which `--methods` selects one",
         [of_bpftrace(1 / 20)], counts_every_step(r"\bstep\b"), runtime="java", work="Hundred.java",

@@ -25,13 +25,11 @@ LOCKED_ENTRY = re.compile(rb"\xf0(?=\xff\x0f\x75|\x0f\xba\xaf)")
 
 # For each runtime: its command, with its method probes on, and the file that holds them.
 JAVA = Path(shutil.which("java") or "java").resolve()
-PYTHON = Path("/usr/bin/python3")
 RUNTIMES: dict[str, tuple[list[Argument], Path]] = {
     "java": ([JAVA, "-XX:+DTraceMethodProbes"], JAVA.parents[1] / "lib/server/libjvm.so"),
     "ruby": (["ruby", "-r", TOP / "libexec/ruby/switches.rb"],
              Path("/usr/lib/x86_64-linux-gnu/libruby-3.1.so.3.1").resolve()),
-    "python": ([PYTHON], PYTHON.resolve()),
-    "python-attached": ([PYTHON], PYTHON.resolve()),
+    "python": (["/usr/bin/python3"], Path("/usr/bin/python3").resolve()),
     "php": (["/usr/bin/php"], Path("/usr/bin/php").resolve()),
 }
 
@@ -82,15 +80,14 @@ class Trial(contextlib.ExitStack):
             workload = Workload(command_with_probes(HERE / self.row.work), {"PATH": os.defpath})
         elif self.row.runtime:
             source = HERE / self.row.work
-            has_standin = self.contestant == DTRACY and self.row.runtime == "python"
+            needs_profile = self.contestant != DTRACY or "noswitches" in self.row.d
             program: list[Argument] = (["-cp", compile_java(source), source.stem]
                                        if self.row.runtime == "java" else [source])
             is_plain = self.row.java_methods and self.contestant not in PEERS
             launcher: list[Argument] = [JAVA] if is_plain else RUNTIMES[self.row.runtime][0]
             workload = Workload([*launcher, *program],
                                 {"USE_ZEND_DTRACE": "1", "DTRACY_RUBY_METHODS": "",
-                                 "PATH": os.defpath, "PROFILE": "1" * (self.contestant != DTRACY),
-                                 "LD_PRELOAD": f"{BUILD}/libexec/python/entries.so" * has_standin})
+                                 "PATH": os.defpath, "PROFILE": "1" * needs_profile})
         else:
             workload = Workload([self.program, self.row.work],
                                 {"LD_LIBRARY_PATH": str(self.folder)})

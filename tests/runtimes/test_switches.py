@@ -1,11 +1,14 @@
 """What -c turns on, and what is said of a running process."""
 
+import os
+import re
 import shlex
 import shutil
+import signal
 
 import pytest
 
-from harness import DTRACY, TOP, dtracy, run, start, start_dtracy
+from harness import DTRACY, TOP, dtracy, run, start, start_dtracy, wait_until
 from runtimes.shops import CART, shop
 
 REFUSALS = 'method$target:::entry /args.method == "refuse"/ { @ = count(); }'
@@ -103,6 +106,13 @@ def test_running_python_threads_need_no_switch():
     assert (result.rows, result.stderr) == ([[CART["python"], "1000"]], "")
 
 
+def test_python_is_counted_in_every_kind_of_thread_and_is_unharmed():
+    script = """method$target:::entry, method$target:::return /args.method == "step"/
+                { @[probename] = count(); }"""
+    result = dtracy("-qn", script, "-c", f"python3 {TOP}/tests/runtimes/fixtures/callers.py")
+    assert result.rows == [["unharmed"], ["entry", "400"], ["return", "400"]]
+
+
 def test_switches_can_be_left_to_the_user():
     program = "import sys\ndef refuse(): pass\nrefuse(); sys.setprofile(slice); refuse(); refuse()"
     for flags, count in [([], "3"), (["-x", "noswitches"], "2")]:
@@ -125,3 +135,20 @@ def test_a_running_ruby_is_spared_its_cmethod_probes():
     target = start(*shop("ruby").split(), "wait", ready="ready")
     result = dtracy("-n", "ruby$target:::cmethod-entry {}", "-p", target.pid, status=1)
     assert "can crash" in result.stderr and "-w" in result.stderr
+
+
+def test_pythons_switch_is_off_again_once_the_tracer_is_killed():
+    notes = run("readelf", "-n", "/usr/bin/python3").stdout
+    address = int(re.search(r"Name: line\n.*Semaphore: (\w+)", notes)[1], 16)
+    target = start(*shop("python").split(), "wait", ready="ready")
+
+    def semaphore():
+        with open(f"/proc/{target.pid}/mem", "rb") as memory:
+            return os.pread(memory.fileno(), 1, address)[0]
+
+    tracer = start_dtracy("-n", REFUSALS, "-p", target.pid)
+    assert semaphore() == 1
+    tracer.signal(signal.SIGKILL)
+    wait_until(lambda: semaphore() == 0, "the semaphore to fall")
+    target.send()
+    target.wait()
