@@ -12,7 +12,7 @@ enum {
     SIGNAL_DELAY_US = 2000,
 };
 
-/* What ends dtracy by its name or its process group must not end this too. */
+/* What ends dtracy by its process group or by `killall` must not end this too. */
 static void stand_apart(int lifeline)
 {
     sigset_t all;

@@ -15,6 +15,7 @@
 enum {
     /* Busy processes must not keep the tracer from its signals. */
     MOST_SERVED_AT_ONCE = 64,
+    MOST_EXECVE_CALLS = 8,
 };
 
 struct watch {
@@ -172,17 +173,36 @@ static bool watch_loader(struct hold *hold, const struct object *object, pid_t p
     return is_watched;
 }
 
-bool hold_watch(struct hold *hold, const struct object *object, pid_t pid, struct error *error)
+bool hold_is_watching(const struct hold *hold, const struct object *object, pid_t pid)
 {
-    if (!may_be_libc(object))
-        return true;
     VECTOR_EACH (watch, &hold->watches)
         if (watch->object == object && (watch->pid == pid || !watch->pid))
             return true;
+    return false;
+}
+
+bool hold_watch(struct hold *hold, const struct object *object, pid_t pid, struct error *error)
+{
+    if (!may_be_libc(object) || hold_is_watching(hold, object, pid))
+        return true;
     VECTOR_PUSH(&hold->watches, {object, pid});
     const struct symbol *exec = object_symbol_named(object, "execve");
     return (!exec || add_probe(hold, object, exec->address, HOLD_AT_EXEC, pid, error)) &&
            (!is_loader(object) || watch_loader(hold, object, pid, error));
+}
+
+bool hold_watch_static(struct hold *hold, const struct object *program, pid_t pid,
+                       struct error *error)
+{
+    if (hold_is_watching(hold, program, pid))
+        return true;
+    VECTOR_PUSH(&hold->watches, {program, pid});
+    address_list calls = execve_calls(program);
+    bool is_watched = true;
+    for (size_t i = 0; is_watched && i < LESSER(calls.count, MOST_EXECVE_CALLS); i++)
+        is_watched = add_probe(hold, program, calls.items[i], HOLD_AT_EXEC, pid, error);
+    VECTOR_FREE(&calls);
+    return is_watched;
 }
 
 void hold_glance_at_others(struct hold *hold)

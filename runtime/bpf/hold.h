@@ -23,6 +23,10 @@ void hold_free(struct hold *hold);
 
 /* Watches a process (or with 0, all) if the object is a dynamic loader or libc; once is enough. */
 bool hold_watch(struct hold *hold, const struct object *object, pid_t pid, struct error *error);
+/* Likewise for a program that has no loader, and calls execve() by itself. */
+bool hold_watch_static(struct hold *hold, const struct object *program, pid_t pid,
+                       struct error *error);
+bool hold_is_watching(const struct hold *hold, const struct object *object, pid_t pid);
 
 /* Has the processes that are not held tell of their libraries too, and wait 50 ms at most. */
 void hold_glance_at_others(struct hold *hold);

@@ -59,7 +59,8 @@ static bool keep(struct links *links, int fd)
 static int open_event(struct perf_event_attr *attributes, int pid, int cpu)
 {
     attributes->size = sizeof *attributes;
-    return (int)sheltered_syscall(SYS_perf_event_open, (long)attributes, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    return (int)sheltered_syscall(SYS_perf_event_open, (long)attributes, pid, cpu, -1,
+                                  PERF_FLAG_FD_CLOEXEC);
 }
 
 /* The link keeps the event. */

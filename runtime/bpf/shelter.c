@@ -26,13 +26,24 @@ static void make(struct call *call)
     call->cause = errno;
 }
 
-/* What ends dtracy by its name or its process group must not end this too. */
+/* What ends dtracy by its process group or by `killall` must not end this too. */
 static int make_apart(void *call)
 {
     setpgid(0, 0);
     prctl(PR_SET_NAME, "probe-fitter");
     make(call);
     return 0;
+}
+
+/*
+ * A stop of our process group may catch the helper as it leaves, and the SIGCONT then misses it.
+ * The two share errno, so nothing here may fail while it runs.
+ */
+static void await(pid_t helper)
+{
+    int status = 0;
+    while (waitpid(helper, &status, (int)__WCLONE | WUNTRACED) == helper && WIFSTOPPED(status))
+        kill(helper, SIGCONT);
 }
 
 long sheltered_syscall(long number, long first, long second, long third, long fourth, long fifth)
@@ -42,10 +53,9 @@ long sheltered_syscall(long number, long first, long second, long third, long fo
     sigset_t all, usual;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &usual);
-    pid_t helper =
-        clone(make_apart, stack + sizeof stack, CLONE_VM | CLONE_FILES | CLONE_VFORK, &call);
+    pid_t helper = clone(make_apart, stack + sizeof stack, CLONE_VM | CLONE_FILES, &call);
     if (helper > 0)
-        waitpid(helper, NULL, (int)__WCLONE);
+        await(helper);
     else /* A limit on processes is no reason to leave probes in. */
         make(&call);
     pthread_sigmask(SIG_SETMASK, &usual, NULL);

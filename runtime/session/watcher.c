@@ -1,6 +1,8 @@
 #include "runtime/session/watcher.h"
 
+#include "providers/x86/calls.h"
 #include "runtime/bpf/family.h"
+#include "runtime/target/exec.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -46,21 +48,47 @@ bool watcher_is_needed(const struct watcher *watcher)
     return has_process_probes(watcher->script) || watcher->stack_watch.is_needed;
 }
 
-static bool is_of_interest(const struct watcher *watcher, pid_t pid)
+static bool is_singled_out(const struct watcher *watcher, pid_t pid)
 {
     const struct script *script = watcher->script;
-    return script->reaches_all || pid_list_has(&script->pids, pid) ||
+    return pid_list_has(&script->pids, pid) ||
            (script->pids.count && family_has(engine_maps(watcher->engine), pid));
+}
+
+static bool is_of_interest(const struct watcher *watcher, pid_t pid)
+{
+    return watcher->script->reaches_all || is_singled_out(watcher, pid);
+}
+
+/* Whose copy of a file gets the probes that hold the process; 0 for everyone's. */
+static pid_t watched_pid(const struct watcher *watcher, pid_t pid)
+{
+    return watcher->script->reaches_all || script_followed(watcher->script) ? 0 : pid;
+}
+
+/* A static program may run another without our seeing it, and then that one's loader holds it. */
+static bool watch_module(struct watcher *watcher, const struct module *module, struct error *error)
+{
+    static const char *const loaders[] = {USUAL_LOADERS};
+    pid_t pid = watched_pid(watcher, module->pid);
+    if (!module->is_executable || object_interpreter(module->object) || is_loader(module->object))
+        return hold_watch(watcher->hold, module->object, pid, error);
+    for (size_t i = 0; i < COUNT_OF(loaders); i++) {
+        const struct object *loader = exec_open(module->pid, loaders[i], watcher->script->objects);
+        if (loader && !hold_watch(watcher->hold, loader, pid, error))
+            return false;
+    }
+    return hold_watch_static(watcher->hold, module->object, pid, error);
 }
 
 static bool attach_modules(struct watcher *watcher, const module_list *modules, struct error *error)
 {
-    bool is_shared = watcher->script->reaches_all || script_followed(watcher->script);
     VECTOR_EACH (module, modules)
-        if (!hold_watch(watcher->hold, module->object, is_shared ? 0 : module->pid, error))
+        if (!watch_module(watcher, module, error))
             return false;
     bool is_attached = match_modules(watcher, modules, error) &&
                        engine_bind(watcher->engine, &watcher->bindings, error);
+    watcher->bound_count += watcher->bindings.count;
     watcher->bindings.count = 0;
     return is_attached;
 }
@@ -93,6 +121,25 @@ static void look_at(struct watcher *watcher, pid_t pid)
         if (process_live_thread(pid) != pid)
             spread(watcher, pid);
     }
+}
+
+/* The process has begun to run a program, and does not wait. It may be long gone. */
+static void look_at_new_program(struct watcher *watcher, pid_t pid)
+{
+    pid_t *foreseen = &watcher->foreseen[pid % REMEMBERED_EXECS];
+    bool is_covered = *foreseen == pid;
+    *foreseen = is_covered ? 0 : *foreseen;
+    module_list modules = {0};
+    if (!is_covered)
+        script_read_what_is_open(watcher->script, pid, &modules);
+    VECTOR_EACH (module, &modules)
+        is_covered |= is_loader(module->object) &&
+                      hold_is_watching(watcher->hold, module->object, watched_pid(watcher, pid));
+    size_t bound_count = watcher->bound_count;
+    look_at(watcher, pid);
+    watcher->unforeseen_count += !is_covered && (watcher->bound_count > bound_count ||
+                                                 (!modules.count && is_singled_out(watcher, pid)));
+    VECTOR_FREE(&modules);
 }
 
 /* Adds the processes that may have probes, and perhaps others. */
@@ -191,7 +238,9 @@ static void on_request(void *context, const struct hold_request *request)
     if (request->kind == REQUEST_EXEC) {
         module_list modules = {0};
         if (is_of_interest(watcher, pid))
-            process_modules_after_exec(pid, request->subject, watcher->script->objects, &modules);
+            exec_modules(pid, request->subject, watcher->script->objects, &modules);
+        if (modules.count)
+            watcher->foreseen[pid % REMEMBERED_EXECS] = pid;
         attach_late(watcher, &modules);
     }
     if (request->replaces_leader)
@@ -201,7 +250,7 @@ static void on_request(void *context, const struct hold_request *request)
     if (!watcher->has_failed)
         watcher->has_failed = !stack_watch_serve(&watcher->stack_watch, request, &watcher->failure);
     if (request->kind == REQUEST_LOAD && is_of_interest(watcher, pid))
-        look_at(watcher, pid);
+        (request->ticket ? look_at : look_at_new_program)(watcher, pid);
     sweep(watcher);
 }
 
@@ -234,6 +283,9 @@ static bool watch(struct watcher *watcher, struct symbols *symbols, const pid_li
         !stack_watch_start(&watcher->stack_watch, family, symbols, watcher->hold, error) ||
         !attach_modules(watcher, &script->modules, error))
         return false;
+    VECTOR_EACH (pid, &script->pids)
+        if (script_is_waiting(script, *pid))
+            watcher->foreseen[*pid % REMEMBERED_EXECS] = *pid;
     /* Something may have come between the survey and the watch. */
     const pid_list *lists[] = {&script->pids, family};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
@@ -259,10 +311,16 @@ bool watcher_attach(struct watcher *watcher, struct engine *engine, struct symbo
 
 void watcher_stop(struct watcher *watcher)
 {
+    if (watcher->hold)
+        hold_serve(watcher->hold);
     unsigned missed = watcher->hold ? hold_missed(watcher->hold) : 0;
     hold_free(watcher->hold);
     watcher->hold = NULL;
     if (missed)
         fprintf(stderr, "dtracy: %u times, a library started before its probes were attached\n",
                 missed);
+    if (watcher->unforeseen_count)
+        fprintf(stderr,
+                "dtracy: %u times, a program started before dtracy could look for probes in it\n",
+                watcher->unforeseen_count);
 }

@@ -5,12 +5,19 @@
 #include "runtime/session/matcher.h"
 #include "runtime/session/stack_watch.h"
 
+enum {
+    REMEMBERED_EXECS = 1024
+};
+
 struct watcher {
     struct script *script;
     struct matcher *matcher;
     binding_list bindings; /* that are not attached yet */
     struct stack_watch stack_watch;
     size_t next_sweep; /* at this many transient objects, and some more */
+    size_t bound_count;
+    pid_t foreseen[REMEMBERED_EXECS]; /* by pid: those whose next program has its probes already */
+    unsigned unforeseen_count;        /* of programs that may have run without theirs */
 
     struct engine *engine;
     struct hold *hold; /* NULL unless there is something to watch */

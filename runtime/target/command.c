@@ -1,6 +1,7 @@
 #include "runtime/target/command.h"
 
 #include "providers/file.h"
+#include "runtime/target/exec.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -9,12 +10,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-
-enum {
-    /* The kernel's own limits. */
-    LONGEST_FIRST_LINE = 256,
-    DEEPEST_SCRIPT = 5,
-};
 
 static const char BLANKS[] = " \t\r\n";
 
@@ -103,16 +98,13 @@ static const char *search_path(const char *name, struct arena *arena, struct err
 /* Gives the interpreter that a script names, and otherwise NULL. */
 static const char *read_interpreter(const char *path, struct arena *arena, bool *is_elf)
 {
-    char head[LONGEST_FIRST_LINE + 1] = "";
+    struct file_head head;
     int fd = file_open_regular(AT_FDCWD, path);
-    bool is_read = fd >= 0 && read(fd, head, LONGEST_FIRST_LINE) > 0;
+    const char *name = exec_interpreter(fd, &head);
     if (fd >= 0)
         close(fd);
-    *is_elf = memcmp(head, ELFMAG, SELFMAG) == 0;
-    if (!is_read || strncmp(head, "#!", 2) != 0)
-        return NULL;
-    const char *name = head + 2 + strspn(head + 2, " \t");
-    return arena_strndup(arena, name, strcspn(name, " \t\n"));
+    *is_elf = memcmp(head.bytes, ELFMAG, SELFMAG) == 0;
+    return name ? arena_strdup(arena, name) : NULL;
 }
 
 static bool is_launcher(const char *path)

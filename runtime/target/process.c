@@ -14,7 +14,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 int process_open(pid_t pid, const char *name, int flags)
@@ -249,45 +248,6 @@ bool process_modules(pid_t pid, struct object_cache *cache, module_list *modules
     table_free(&seen);
     VECTOR_FREE(&mappings);
     return ok;
-}
-
-/* Opens a path as the process would. */
-static const struct object *open_as(pid_t pid, const char *path, struct object_cache *cache)
-{
-    char ours[PATH_MAX + 32];
-    snprintf(ours, sizeof ours, path[0] == '/' ? "/proc/%d/root" : "/proc/%d/cwd/%s", pid, path);
-    int root = path[0] == '/' ? open(ours, O_PATH | O_DIRECTORY | O_CLOEXEC) : AT_FDCWD;
-    int fd = root == -1 ? -1 : file_open_regular(root, root == AT_FDCWD ? ours : path);
-    if (root >= 0)
-        close(root);
-    if (fd < 0)
-        return NULL;
-    char real[PATH_MAX] = "";
-    struct error ignored;
-    snprintf(ours, sizeof ours, "/proc/self/fd/%d", fd);
-    const struct object *object = readlink(ours, real, sizeof real - 1) > 0
-                                      ? object_open_for(cache, pid, ours, real, &ignored)
-                                      : NULL;
-    close(fd);
-    return object;
-}
-
-void process_modules_after_exec(pid_t pid, uint64_t address, struct object_cache *cache,
-                                module_list *modules)
-{
-    /* The read stops where the process's memory does. */
-    char path[PATH_MAX] = "";
-    struct iovec ours = {path, sizeof path - 1};
-    struct iovec theirs = {(void *)address, sizeof path - 1};
-    process_vm_readv(pid, &ours, 1, &theirs, 1, 0);
-    const struct object *program = open_as(pid, path, cache);
-    if (!program)
-        return;
-    VECTOR_PUSH(modules, {pid, program, true});
-    const char *interpreter = object_interpreter(program);
-    const struct object *loader = interpreter ? open_as(pid, interpreter, cache) : NULL;
-    if (loader)
-        VECTOR_PUSH(modules, {pid, loader, false});
 }
 
 bool process_check_proc(struct error *error)

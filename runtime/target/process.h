@@ -25,13 +25,6 @@ bool process_mappings(pid_t pid, struct object_cache *cache, mapping_list *mappi
 bool process_modules(pid_t pid, struct object_cache *cache, module_list *modules,
                      struct error *error);
 
-/*
- * Adds the program whose path is at `address` in the process, which is about to run it, and that
- * program's loader. Adds nothing if it is a script or cannot be read.
- */
-void process_modules_after_exec(pid_t pid, uint64_t address, struct object_cache *cache,
-                                module_list *modules);
-
 /* Whether /proc numbers processes as we do. */
 bool process_check_proc(struct error *error);
 

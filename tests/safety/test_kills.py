@@ -130,6 +130,19 @@ def test_a_kill_while_the_kernel_changes_the_code(tmp_path, moment):
     check_code(target.pid)
 
 
+def test_stops_of_the_process_group_do_not_strand_a_helper(tmp_path):
+    program = compile_c(FIXTURES / "many_functions.c", "-no-pie", copy_to=tmp_path)
+    target = start(program, ready="\n")
+    for _ in range(KILLS * 4):
+        tracer = start(DTRACY, "-n", "pid$target:a.out:main:entry {} BEGIN { exit(0); }",
+                       "-p", target.pid)
+        deadline = time.monotonic() + 0.1
+        while tracer.running and time.monotonic() < deadline:
+            os.killpg(tracer.pid, signal.SIGSTOP)
+            os.killpg(tracer.pid, signal.SIGCONT)
+        tracer.wait()
+
+
 def test_the_checks_see_a_probe(tmp_path):
     resident = start_resident(tmp_path)
     tracer = start_dtracy("-Zn", COUNT, "-p", resident.pid)
