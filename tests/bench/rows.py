@@ -56,7 +56,8 @@ def timing(function: str) -> Row:
                                 @ = hist(nsecs - $start); $_ = delete(@start, tid); }} }}""")
 
 
-def method_provider(runtime: str, work: str, probe: str, keys: str, option: str = "") -> Row:
+def method_provider(runtime: str, work: str, probe: str, keys: str, option: str = "",
+                    switch: str = "") -> Row:
     pragma = option and f"#pragma D option {option}\n"
     return Row(f"method-{runtime}" + (option and f"-{option}"),
                f"`method:::entry` by class and method, on {runtime}"
@@ -65,7 +66,7 @@ def method_provider(runtime: str, work: str, probe: str, keys: str, option: str 
                alone=True, dtrace="",
                d=pragma + "method$target:::entry { @[args.class, args.method] = count(); }",
                bpftrace=f"""config = {{ max_strlen = 64 }}
-                            usdt:<WORKLOAD>:{probe} {{ @[{keys}] = count(); }}""")
+                            usdt:<WORKLOAD>:{probe} {{ @[{keys}] = count(); }} {switch}""")
 
 
 def profile(name: str, title: str, metric: Metric, target: Target) -> Row:
@@ -153,7 +154,10 @@ ROWS: list[Union[Row, Mean]] = [
     method_provider("java", "Calls.java", "hotspot:method__entry",
                     "str(arg1, arg2 + 1), str(arg3, arg4 + 1)"),
     method_provider("ruby", "calls.rb", "ruby:method__entry", "str(arg0), str(arg1)"),
-    method_provider("python", "calls.py", "python:function__entry", "str(arg0), str(arg1)"),
+    # In a program as it is, entries fire only while the semaphore of `line` is raised.
+    method_provider("python", "calls.py", "python:function__entry", "str(arg0), str(arg1)",
+                    switch="usdt:<WORKLOAD>:python:line { }"),
+    # This program sets a profile function.
     method_provider("python", "calls.py", "python:function__entry", "str(arg0), str(arg1)",
                     "noswitches"),
     method_provider("php", "calls.php", "php:function__entry", "str(arg3), str(arg0)"),

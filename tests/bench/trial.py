@@ -80,7 +80,7 @@ class Trial(contextlib.ExitStack):
             workload = Workload(command_with_probes(HERE / self.row.work), {"PATH": os.defpath})
         elif self.row.runtime:
             source = HERE / self.row.work
-            needs_profile = self.contestant != DTRACY or "noswitches" in self.row.d
+            needs_profile = "noswitches" in self.row.d
             program: list[Argument] = (["-cp", compile_java(source), source.stem]
                                        if self.row.runtime == "java" else [source])
             is_plain = self.row.java_methods and self.contestant not in PEERS

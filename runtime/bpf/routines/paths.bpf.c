@@ -26,7 +26,7 @@ INLINE u64 one_character(u64 out, char character)
 }
 
 /* Where the last component starts, if it is short; otherwise `end`. */
-ROUTINE(short_name_start, u64 path, u64 end)
+INLINE u64 short_name_start(u64 path, u64 end)
 {
     ROLLED
     for (u64 back = 8; back <= SHORT_NAME; back += 8) {
@@ -43,10 +43,12 @@ ROUTINE(short_name_start, u64 path, u64 end)
 
 ROUTINE(d_basename, u64 frame, u64 out, u64 path)
 {
-    u64 end = path + d_strlen(path);
-    u64 start = short_name_start(path, end);
-    if (start != end)
-        return copy_range(out, start, end);
+    u64 end = opaque(path + text_length(path));
+    u64 start = opaque(short_name_start(path, end));
+    if (start != end) {
+        copy_text(at(out), at(start), STRSIZE);
+        return out;
+    }
     u64 slash = slash_set(frame);
     u64 last = scan(slash, end - 1, path - 1, false);
     if (last == path - 1)

@@ -123,17 +123,22 @@ ROUTINE(read_absent_string, u64 frame, u64 out, u64 address, u64 limit)
     return raise_fault(frame, FAULT_BAD_ADDRESS, address);
 }
 
-ROUTINE(d_copyinstr, u64 frame, u64 out, u64 address, u64 limit)
+INLINE u64 read_string(u64 frame, u64 out, u64 address, u64 limit)
 {
     if (bpf_probe_read_user_str(at(out), at_most(limit, STRSIZE) + 1, (const void *)address) > 0)
         return out;
     return read_absent_string(frame, out, address, limit);
 }
 
+ROUTINE(d_copyinstr, u64 frame, u64 out, u64 address, u64 limit)
+{
+    return read_string(frame, out, address, limit);
+}
+
 ROUTINE(d_stringof, u64 frame, u64 out, u64 pointer)
 {
     if (!is_ours(pointer))
-        return pointer ? d_copyinstr(frame, out, pointer, STRSIZE) : 0;
+        return pointer ? read_string(frame, out, pointer, STRSIZE) : 0;
     s64 room = room_behind(frame, pointer, false);
     if (room < 0)
         return raise_fault(frame, FAULT_BAD_ADDRESS, pointer);
