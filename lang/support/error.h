@@ -6,7 +6,6 @@
 
 #include "lang/support/util.h"
 
-#include <errno.h>
 #include <stdbool.h>
 
 struct error {
@@ -17,9 +16,3 @@ struct error {
 bool fail(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 /* Appends the text of errno, and leaves errno as it was. */
 bool fail_errno(struct error *error, const char *format, ...) PRINTF_LIKE(2);
-
-/* Such a failure says nothing of the file or the process that was asked for. */
-static inline bool is_shortage(int cause)
-{
-    return cause == EMFILE || cause == ENFILE || cause == ENOMEM;
-}

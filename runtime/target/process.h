@@ -3,6 +3,7 @@
 
 #include "providers/object.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 /* A range of addresses that can hold code. */
@@ -24,6 +25,12 @@ bool process_mappings(pid_t pid, struct object_cache *cache, mapping_list *mappi
                       struct error *error);
 bool process_modules(pid_t pid, struct object_cache *cache, module_list *modules,
                      struct error *error);
+
+/* Such a failure says nothing of the file or the process that was asked for. */
+static inline bool is_shortage(int cause)
+{
+    return cause == EMFILE || cause == ENFILE || cause == ENOMEM;
+}
 
 /* Whether /proc numbers processes as we do. */
 bool process_check_proc(struct error *error);

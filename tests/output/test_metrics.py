@@ -94,6 +94,7 @@ def test_prometheus_adds_up_two_tracers(tmp_path):
     prometheus = start("prometheus", f"--config.file={tmp_path}/config",
                        f"--storage.tsdb.path={tmp_path}/data", "--web.listen-address=127.0.0.1:0",
                        ready="ready to receive web requests")
+    prometheus.wait_for('"Listening on"')
     port = int(re.search(r'"Listening on" address=127\.0\.0\.1:(\d+)', prometheus.stderr)[1])
 
     def query(expression):

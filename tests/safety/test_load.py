@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import DTRACY, compile_c, dtracy, start, start_dtracy, wait_until
+from harness import DTRACY, compile_c, dtracy, kernel_offers, start, start_dtracy, wait_until
 from safety.footprint import footprint_of
 from safety.residents import FIXTURES, IS_STRESS
 
@@ -71,7 +71,9 @@ def trace_sleepers(tmp_path, threads, seconds):
 
 def test_more_sleeping_threads_than_frames(tmp_path):
     counted, dropped = trace_sleepers(tmp_path, 400, 2)
-    assert counted >= 100 and dropped > 0 and counted + dropped == 400
+    assert counted >= 100 and counted + dropped == 400
+    # Perf events let one thread for each CPU into a probe, and the others wait.
+    assert (dropped > 0) == kernel_offers("uprobe-multi")
 
 
 @pytest.mark.parametrize("clause, end", [
