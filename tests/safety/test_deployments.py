@@ -183,8 +183,9 @@ def test_capabilities_in_place_of_root(public, owner, names):
 def test_system_probes_with_capabilities(public):
     script = """syscall::exit_group:entry, proc:::exit /pid == $target/ { @ = count(); }
                 profile-97, tick-1s { self->now = vtimestamp; }"""
-    result = run(*with_capabilities(public, enough_to_attach("bpf perfmon")), "-qn", script,
-                 "-c", "true")
+    is_restricted = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2
+    names = "bpf perfmon" + " sys_admin" * is_restricted
+    result = run(*with_capabilities(public, names), "-qn", script, "-c", "true")
     assert (result.rows, result.stderr) == ([["2"]], "")
 
 

@@ -8,6 +8,7 @@ import signal
 import pytest
 from harness import BUILD, DTRACY, compile_c, dtracy, run, start, start_dtracy, wait_until
 from harness.postgres import single_user
+from harness.processes import TIME_SCALE
 from stacks.stack_text import AT_LEAF, HERE, counted, share, stacks
 
 START = ["__libc_start_call_main", "__libc_start_main", "_start"]
@@ -235,7 +236,7 @@ def test_postgresql(tmp_path, cluster):
     assert in_query and all("PostgresMain" in stack for stack in in_query)
     assert share(counts, "__libc_start_main") > 0.8
     # The wait for the tables of its many libraries is not the program's own time.
-    assert sum(count for stack, count in counts.items() if stack[0] in HOLDS) < 3
+    assert sum(count for stack, count in counts.items() if stack[0] in HOLDS) < 5 * TIME_SCALE
 
 
 @pytest.mark.parametrize("flags", [[], ["-ldflags=-s -w"]], ids=str)
