@@ -81,6 +81,12 @@ def test_an_unreadable_argument_costs_only_the_arguments(trace):
     assert "fault" not in result.stdout
 
 
+def test_an_unreadable_argument_leaves_later_firings_alone(trace):
+    result, (main, _) = trace("""provider kitchen { probe taste(string pieces); };
+        kitchen$target:::taste { @[*(char *)alloca(1)] = count(); }""")
+    assert (len(main), result.rows, result.stderr) == (4, [["0", "8"]], "")
+
+
 def test_entries_without_returns_are_instants(trace):
     _, (main, _) = trace("""pid$target:a.out:chop:entry, pid$target:a.out:boil:entry,
                             pid$target:a.out:boil:return {}""")

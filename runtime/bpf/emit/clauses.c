@@ -36,8 +36,10 @@ static void emit_guards(struct emitter *e, const struct step *step, label skip)
 
 static void emit_fault_handler(struct emitter *e)
 {
-    if (e->code->clause->is_marker)
+    if (e->code->clause->is_marker) {
+        SET_FRAME(e, fault, FAULT_NONE);
         return;
+    }
     emit_probe_address(e, R2);
     emit_probe_id(e, R4);
     emit_frame_reference(e, R1, 0);
