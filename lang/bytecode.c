@@ -128,3 +128,31 @@ void code_print(const struct code *code, FILE *out)
         fputc('\n', out);
     }
 }
+
+bool code_has(const struct code *code, enum opcode opcode)
+{
+    VECTOR_EACH (instruction, &code->instructions)
+        if (instruction->opcode == opcode)
+            return true;
+    return false;
+}
+
+bool code_calls(const struct code *code, enum routine routine)
+{
+    VECTOR_EACH (instruction, &code->instructions)
+        if (instruction->opcode == OP_CALL && instruction->routine == routine)
+            return true;
+    return false;
+}
+
+bool code_may_set(const struct code *code, const struct variable *variable)
+{
+    VECTOR_EACH (instruction, &code->instructions) {
+        enum opcode opcode = instruction->opcode;
+        if ((opcode == OP_PUT || opcode == OP_GET_ADD || opcode == OP_PUT_BYTES ||
+             opcode == OP_PUT_STRING) &&
+            instruction->variable == variable)
+            return true;
+    }
+    return false;
+}

@@ -160,7 +160,12 @@ struct code {
     bool keeps_scratch; /* it may leave a pointer in a this-> variable, for later clauses to use */
     bool has_only_pid;  /* it does nothing unless pid == only_pid, which lets a back end skip it */
     int64_t only_pid;
+    const struct variable *gate; /* a self-> variable without which it does nothing, or NULL */
 };
+
+bool code_has(const struct code *code, enum opcode opcode);
+bool code_calls(const struct code *code, enum routine routine);
+bool code_may_set(const struct code *code, const struct variable *variable);
 
 struct routine_info {
     const char *name;

@@ -1,9 +1,26 @@
 #include "lang/lower/lower.h"
 
-static void find_only_pid(struct code *code, const struct node *predicate)
+static const struct node *first_condition(const struct node *predicate)
 {
     while (predicate->kind == NODE_AND)
         predicate = predicate->operands.items[0];
+    return predicate;
+}
+
+static const struct variable *find_gate(const struct node *condition)
+{
+    if (condition->kind == NODE_COMPARE && condition->comparison == COMPARE_NE &&
+        is_constant(condition->operands.items[1]) && !condition->operands.items[1]->value)
+        condition = condition->operands.items[0];
+    while (condition->kind == NODE_RETYPE)
+        condition = condition->operands.items[0];
+    return condition->kind == NODE_VARIABLE && condition->variable->scope == SCOPE_THREAD
+               ? condition->variable
+               : NULL;
+}
+
+static void find_only_pid(struct code *code, const struct node *predicate)
+{
     if (is_context(predicate, CONTEXT_is_followed)) {
         code->has_only_pid = true;
         code->only_pid = FOLLOWED_PIDS;
@@ -37,7 +54,8 @@ const struct code *lower_clause(struct compiler *compiler, const struct clause *
     }
     if (checked->predicate) {
         uint32_t body = new_label(&lowering);
-        find_only_pid(code, checked->predicate);
+        find_only_pid(code, first_condition(checked->predicate));
+        code->gate = find_gate(first_condition(checked->predicate));
         lower_condition(&lowering, checked->predicate, true, body);
         emit(&lowering, OP_LEAVE, NO_OPERAND, NO_OPERAND);
         emit_label(&lowering, body);

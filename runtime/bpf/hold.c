@@ -49,9 +49,10 @@ static int serve_request(void *context, void *data, size_t size UNUSED)
     struct hold *hold = context;
     const struct hold_request *request = data;
     hold->on_request(hold->context, request);
-    if (request->ticket)
-        __atomic_store_n(&hold->control->released[request->ticket % HOLD_SLOTS], request->ticket,
-                         __ATOMIC_RELEASE);
+    /* A thread may be preempted between taking its ticket and asking. */
+    uint32_t *released = &hold->control->released[request->ticket % HOLD_SLOTS];
+    if (request->ticket && (int32_t)(request->ticket - *released) > 0)
+        __atomic_store_n(released, request->ticket, __ATOMIC_RELEASE);
     return ++hold->served % MOST_SERVED_AT_ONCE ? 0 : -1;
 }
 

@@ -3,22 +3,41 @@
 #include <gelf.h>
 #include <string.h>
 
-static bool calls(const struct code *code, enum routine routine)
-{
-    VECTOR_EACH (instruction, &code->instructions)
-        if (instruction->opcode == OP_CALL && instruction->routine == routine)
-            return true;
-    return false;
-}
-
 static bool needs_names(const struct code *code)
 {
-    return calls(code, ROUTINE_ustack) || calls(code, ROUTINE_uaddress);
+    return code_calls(code, ROUTINE_ustack) || code_calls(code, ROUTINE_uaddress);
 }
 
 static bool fires_in_any_process(enum site_kind kind)
 {
     return kind == SITE_PROFILE || kind == SITE_TRACEPOINT || is_syscall(kind);
+}
+
+static void add_only_pid(struct stack_watch *watch, const struct code *code)
+{
+    if (code->has_only_pid && code->only_pid > 0)
+        pid_list_add(&watch->pids, (pid_t)code->only_pid);
+}
+
+/* Whether only threads of known processes can pass the gate. Those are then added to the watch. */
+static bool is_confined(struct stack_watch *watch, const binding_list *bindings,
+                        const struct variable *gate)
+{
+    if (!gate || watch->script->reaches_all)
+        return false;
+    VECTOR_EACH (binding, bindings) {
+        enum site_kind kind = binding->site->kind;
+        VECTOR_EACH (step, &binding->steps) {
+            const struct code *code = step->code;
+            if ((kind != SITE_ERROR && !fires_in_any_process(kind)) || code->gate == gate ||
+                !code_may_set(code, gate))
+                continue;
+            if (!code->has_only_pid)
+                return false;
+            add_only_pid(watch, code);
+        }
+    }
+    return true;
 }
 
 void stack_watch_plan(struct stack_watch *watch, struct script *script,
@@ -29,8 +48,7 @@ void stack_watch_plan(struct stack_watch *watch, struct script *script,
         if (!needs_names(*code))
             continue;
         watch->is_needed = true;
-        if ((*code)->has_only_pid && (*code)->only_pid > 0)
-            pid_list_add(&watch->pids, (pid_t)(*code)->only_pid);
+        add_only_pid(watch, *code);
     }
     if (!watch->is_needed)
         return;
@@ -39,10 +57,17 @@ void stack_watch_plan(struct stack_watch *watch, struct script *script,
         pid_list_add(&watch->pids, target_pid(*target));
     VECTOR_EACH (pid, &script->pids)
         pid_list_add(&watch->pids, *pid);
-    VECTOR_EACH (binding, bindings)
-        VECTOR_EACH (step, &binding->steps)
-            watch->covers_all |= fires_in_any_process(binding->site->kind) &&
-                                 !step->code->has_only_pid && needs_names(step->code);
+    const struct code *previous = NULL; /* each system call has a binding with the same code */
+    VECTOR_EACH (binding, bindings) {
+        VECTOR_EACH (step, &binding->steps) {
+            const struct code *code = step->code;
+            if (watch->covers_all || !fires_in_any_process(binding->site->kind) ||
+                code->has_only_pid || code == previous || !needs_names(code))
+                continue;
+            watch->covers_all = !is_confined(watch, bindings, code->gate);
+            previous = code;
+        }
+    }
 }
 
 /* The loader's hook comes too late for the loader's own stacks, and a static program has none. */

@@ -6,7 +6,8 @@ import signal
 
 import pytest
 
-from harness import DTRACY, FIXTURES, TOP, compile_java, dtracy, run, start, start_dtracy
+from harness import DTRACY, FIXTURES, TOP, compile_java, dtracy, run, start
+from harness.apart import trace_apart
 
 SCRIPT = FIXTURES / "methods_and_syscalls.d"
 THREADS, CALLS = 16, 5000
@@ -90,13 +91,8 @@ def test_another_jvm_is_not_counted():
 
 
 def test_a_wildcard_reaches_a_jvm_that_starts_later():
-    target = start("sh", "-c", f"echo waiting; read line; exec {shlex.join(java())}",
-                   ready="waiting")
-    tracer = start_dtracy("-Zn", f"""hotspot*:::method-entry /pid == {target.pid}/
-                                     {{ @[copyinstr(arg3, arg4)] = count(); }}""")
-    target.send()
-    target.wait()
-    rows = tracer.interrupt().rows
+    script = "hotspot*:::method-entry /pid/ { @[copyinstr(arg3, arg4)] = count(); }"
+    rows = trace_apart(script, *java()).rows
     assert ["initPhase1", "1"] in rows
     assert ["anotherStep", str(THREADS * CALLS)] in rows
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import compile_c, dtracy, kernel_offers, run, start, start_dtracy
+from harness.apart import trace_apart
 from harness.paths import PROBES_LIBRARY
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -117,10 +118,10 @@ def test_old_providers_keep_their_names(maker, name):
 
 
 def test_a_wildcard_keeps_the_provider_that_only_a_child_still_has(maker, name):
-    tracer = start_dtracy("-Zn", f"{name}*::: {{ @[probename] = count(); }}")
-    target = start(maker, name)
-    tell(target, "types", "fork", "same 120", "fire")
-    assert tracer.interrupt().rows == [["all-types", "1"], ["wide", "1"], ["tick", "120"]]
+    result = trace_apart(f"{name}*::: {{ @[probename] = count(); }}", maker, name,
+                         stdin="types\nfork\nsame 120\nfire\n")
+    assert result.stderr == ""
+    assert result.rows == [["all-types", "1"], ["wide", "1"], ["tick", "120"]]
 
 
 def test_a_daemon_may_close_every_descriptor(maker, name):

@@ -8,11 +8,11 @@ from pathlib import Path
 import pytest
 
 from harness import DTRACY, compile_c, dtracy, kernel_offers, run, start, start_dtracy, wait_until
+from harness.apart import CONTAINER
 from harness.processes import TRACING
 from safety.residents import (COUNT, FIXTURES, Resident, children_of, code_of, install,
                               start_resident, status_of)
 
-CONTAINER = ["unshare", "--pid", "--mount", "--fork", "--mount-proc", "--kill-child"]
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 AS_DAEMON = ["setpriv", "--reuid=1", "--regid=1", "--clear-groups"]
 IDENTIFY = """resident$target:::step /pid == $target && tid == $target/ {

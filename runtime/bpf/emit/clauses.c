@@ -1,14 +1,6 @@
 /* A clause, with what goes before and after its instructions. */
 #include "runtime/bpf/emit/emitter.h"
 
-static bool has_opcode(const struct code *code, enum opcode opcode)
-{
-    VECTOR_EACH (instruction, &code->instructions)
-        if (instruction->opcode == opcode)
-            return true;
-    return false;
-}
-
 void emit_phase_check(struct emitter *e, label otherwise)
 {
     if (e->unit->kind == SITE_END)
@@ -87,7 +79,7 @@ bool emit_clause(struct emitter *e, const struct step *step)
     for (uint32_t i = 0; e->inline_stack && i < LESSER(code->register_count, MACHINE_REGISTERS);
          i++)
         asm_constant(a, (enum reg)(R7 + i), 0);
-    bool may_record = code->records || has_opcode(code, OP_RECORD);
+    bool may_record = code->records || code_has(code, OP_RECORD);
     if (may_record) {
         SET_FRAME(e, record_size, 0);
         if (e->settings->record_budget)
@@ -116,6 +108,6 @@ bool emit_clause(struct emitter *e, const struct step *step)
     asm_place(a, e->on_leave);
     emit_scratch_release(e);
     asm_place(a, skip);
-    e->may_have_exited |= has_opcode(code, OP_EXIT);
+    e->may_have_exited |= code_has(code, OP_EXIT);
     return !a->jump_overflowed;
 }

@@ -56,10 +56,12 @@ LOOP_BODY(wait_step, u32 step UNUSED, const struct wait *wait)
     for (int i = 0; i < 16; i++)
         bpf_copy_from_user_task(&byte, 1, (const void *)wait->address, bpf_get_current_task_btf(),
                                 0);
+    if (is_released(wait->ticket))
+        return true;
     bool is_late = bpf_ktime_get_ns() > wait->deadline;
     if (is_late && !wait->is_glance)
         WRITE_ONCE(control()->tracer_is_slow, true);
-    return is_late || is_released(wait->ticket) || !tracer_is_listening();
+    return is_late || !tracer_is_listening();
 }
 
 INLINE u32 *slot_of(u32 thread)
