@@ -15,7 +15,8 @@
 
 enum {
     CATCH_UP_MS = 500,
-    PRIORITY = -10,
+    /* Enough to outweigh dozens of busy threads on its CPU, and just below the thread of holds. */
+    PRIORITY = -19,
 };
 
 enum wish {

@@ -14,8 +14,8 @@
 
 enum {
     HIGHEST_PRIORITY = -20,
-    /* One Ctrl-C can arrive twice, so a second signal counts only after this long. */
     SURVIVOR_CHECK_MS = 100,
+    /* One Ctrl-C can arrive twice, so a second signal counts only after this long. */
     SIGNAL_GRACE_MS = 1000,
 };
 
