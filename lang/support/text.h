@@ -15,6 +15,15 @@ static inline const char *text_after(const char *text, const char *start)
     return starts_with(text, start) ? text + strlen(start) : NULL;
 }
 
+/* Moves the cursor past `start`, if that comes next. */
+static inline bool skip_start(const char **cursor, const char *start)
+{
+    const char *rest = text_after(*cursor, start);
+    if (rest)
+        *cursor = rest;
+    return rest;
+}
+
 /* 0 if the text does not begin with one. It need not be terminated. */
 static inline size_t byte_order_mark_length(const char *text, size_t length)
 {

@@ -45,9 +45,7 @@ static void refuse(struct parser *parser, const char *place)
 
 static bool accept(struct parser *parser, const char *text)
 {
-    bool is_there = starts_with(parser->cursor, text);
-    parser->cursor += is_there ? strlen(text) : 0;
-    return is_there;
+    return skip_start(&parser->cursor, text);
 }
 
 static struct piece *new_piece(struct parser *parser, enum piece_kind kind,

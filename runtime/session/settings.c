@@ -9,28 +9,21 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-static bool accept(const char **text, const char *word)
-{
-    bool is_there = starts_with(*text, word);
-    *text += is_there ? strlen(word) : 0;
-    return is_there;
-}
-
 const char *setting_expand(const struct setting_context *context, const char *text)
 {
     struct arena *arena = context->arena;
     const char *done = "";
     for (const char *dollar; (dollar = strchr(text, '$'));) {
         const char *value = "", *rest = dollar + 1;
-        if (accept(&rest, "libexec/")) {
+        if (skip_start(&rest, "libexec/")) {
             size_t length = strcspn(rest, " :,='\"");
             value = own_path(arena, FOLDER_LIBEXEC, arena_strndup(arena, rest, length));
             rest += length;
-        } else if (accept(&rest, "methods")) {
+        } else if (skip_start(&rest, "methods")) {
             value = context->methods;
-        } else if (accept(&rest, "pid")) {
+        } else if (skip_start(&rest, "pid")) {
             value = arena_printf(arena, "%d", getpid());
-        } else if (!accept(&rest, "target")) {
+        } else if (!skip_start(&rest, "target")) {
             value = "$";
         } else if (!context->is_shared && context->target) {
             value = arena_printf(arena, "%d", target_pid(context->target));

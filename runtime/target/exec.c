@@ -2,6 +2,7 @@
 
 #include "lang/support/text.h"
 #include "providers/file.h"
+#include "runtime/target/process.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -21,12 +22,16 @@ const char *exec_interpreter(int fd, struct file_head *head)
 
 static int open_file(pid_t pid, const char *path)
 {
-    char ours[PATH_MAX + 32];
-    snprintf(ours, sizeof ours, path[0] == '/' ? "/proc/%d/root" : "/proc/%d/cwd/%s", pid, path);
-    int root = path[0] == '/' ? open(ours, O_PATH | O_DIRECTORY | O_CLOEXEC) : AT_FDCWD;
-    int fd = root == -1 ? -1 : file_open_regular(root, root == AT_FDCWD ? ours : path);
-    if (root >= 0)
-        close(root);
+    if (path[0] != '/') {
+        char ours[PATH_MAX + 32];
+        snprintf(ours, sizeof ours, "/proc/%d/cwd/%s", pid, path);
+        return file_open_regular(AT_FDCWD, ours);
+    }
+    int root = process_open(pid, "root", O_PATH | O_DIRECTORY);
+    if (root < 0)
+        return -1;
+    int fd = file_open_regular(root, path);
+    close(root);
     return fd;
 }
 

@@ -58,19 +58,17 @@ def test_symbols_that_share_one_long_name(tmp_path):
     assert "cannot read its symbols" in refusal(program, FUNCTION)
 
 
-def test_a_name_that_demangles_to_gigabytes(tmp_path):
-    """Each template argument is a pair of the one before."""
-    pairs = "".join(f"S0_IS{last}_S{last}_E" for last in "123456789ABCDEFGHIJKLMNOPQRSTUVWX")
-    name = f"_ZN1BI1AIiiE{pairs}E1fEv"
-    program = talker(tmp_path)
-    run("objcopy", f"--redefine-sym=chosen={name}", program)
-    assert name in dtracy("-ln", "pid$target:a.out::entry", "-c", program, timeout=20).stdout
+def doubling(marks):
+    """Template arguments, of which each is a pair of the one before."""
+    return "".join(f"S0_IS{last}_S{last}_E" for last in marks)
 
 
-def test_a_pack_expansion_of_a_huge_type(tmp_path):
-    """The search for the pack would pass 2**35 components, and print nothing meanwhile."""
-    pairs = "".join(f"S0_IS{last}_S{last}_E" for last in "123456789ABCDEFGHIJKLMNOPQRSTUVWXY")
-    name = f"_ZN1BIDp1AIS0_IiiE{pairs}EE1fEv"
+@pytest.mark.parametrize("name", [
+    f"_ZN1BI1AIiiE{doubling('123456789ABCDEFGHIJKLMNOPQRSTUVWX')}E1fEv",
+    # The search for the pack would pass 2**35 components, and print nothing meanwhile.
+    f"_ZN1BIDp1AIS0_IiiE{doubling('123456789ABCDEFGHIJKLMNOPQRSTUVWXY')}EE1fEv",
+], ids=["plain", "pack expansion"])
+def test_a_name_that_demangles_to_gigabytes(name, tmp_path):
     program = talker(tmp_path)
     run("objcopy", f"--redefine-sym=chosen={name}", program)
     assert name in dtracy("-ln", "pid$target:a.out::entry", "-c", program, timeout=20).stdout

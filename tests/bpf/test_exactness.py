@@ -1,7 +1,6 @@
 """Many threads on few processors lose nothing. `make stress` runs these with more events."""
 
 import os
-import re
 
 from harness import compile_c, dtracy
 
@@ -83,20 +82,16 @@ def printed_in_order(result):
     return len(result.rows)
 
 
-def dropped_in(result):
-    return sum(map(int, re.findall(r"(\d+) drop", result.stderr)))
-
-
 def test_records_keep_each_threads_order():
     result = trace_load('load$target:::event { printf("%d %d\\n", arg0, arg1); }', keys=1)
-    assert printed_in_order(result) + dropped_in(result) == TOTAL
+    assert printed_in_order(result) + result.dropped == TOTAL
     # Millions can outrun the output on a busy machine.
     assert result.stderr == "" or TOTAL > 1_000_000
 
 
 def test_printed_and_dropped_make_up_what_fired():
     result = trace_load('load$target:::event { printf("%d %d\\n", arg0, arg1); }', 1, "-b", "16k")
-    dropped = dropped_in(result)
+    dropped = result.dropped
     assert dropped > 0
     assert printed_in_order(result) + dropped == TOTAL
 

@@ -36,6 +36,11 @@ class Result:
         """The words of each line of stdout that has any."""
         return [line.split() for line in self.stdout.splitlines() if line.strip()]
 
+    @property
+    def dropped(self) -> int:
+        """The sum of the drops that stderr reports."""
+        return sum(map(int, re.findall(r"(\d+) drop", self.stderr)))
+
 
 def wait_until(condition: Callable[[], object], what: str, timeout: float = TIME_LIMIT) -> None:
     deadline = time.monotonic() + timeout * TIME_SCALE

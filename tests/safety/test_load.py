@@ -56,8 +56,7 @@ def test_a_reader_that_stalls_loses_only_what_is_reported(tmp_path):
     for _, thread, index in result.rows[1:]:
         assert int(index) > latest.get(thread, -1)
         latest[thread] = int(index)
-    dropped = sum(map(int, re.findall(r"(\d+) drop", result.stderr)))
-    assert dropped > 0 and len(result.rows[1:]) + dropped == 64_000
+    assert result.dropped > 0 and len(result.rows[1:]) + result.dropped == 64_000
 
 
 def trace_sleepers(tmp_path, threads, seconds):
